@@ -1,0 +1,64 @@
+"""Which address a request goes to, and with which key."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from litellm_glm.errors import InvalidSettings, MissingKey
+from litellm_glm.hosts import HOSTS, Host, host_at
+
+_PATH = "/chat/completions"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    host: Host
+    url: str = field(repr=False)
+    key: str | None = field(repr=False)
+
+
+def find_endpoint(
+    host_name: str | None, api_base: str | None, api_key: str | None, variable: Callable[[str], str | None]
+) -> Endpoint:
+    """Apply the address and key rules. `variable` reads one environment variable."""
+    named = HOSTS[host_name] if host_name else None
+    address = api_base or variable("GLM_API_BASE")
+    # Otherwise a variable set for Z.ai would draw another company's key there.
+    if not address and (named is None or named.vendor or named.address is None):
+        address = variable("ZAI_API_BASE")
+    address = address or (named or HOSTS["zai"]).address
+    if not address:
+        raise InvalidSettings(f"The host {host_name} has no address of its own: pass api_base or set GLM_API_BASE.")
+    url = _completions_url(address)
+    found = host_at(url)
+    host = named or found
+
+    key = api_key or variable("GLM_API_KEY")
+    if not key:
+        zai_address = variable("ZAI_API_BASE")
+        trusted = found.vendor and url.startswith("https://")
+        trusted = trusted or bool(zai_address and _completions_url(zai_address) == url)
+        key = variable("ZAI_API_KEY") if trusted else None
+    key = (key or "").strip()
+    if not key and host.needs_key:
+        raise MissingKey(
+            f"No key for {host.name}: pass api_key or set GLM_API_KEY. "
+            "ZAI_API_KEY is read too, but only for Z.ai's own addresses and the one in ZAI_API_BASE."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise InvalidSettings("The API key has a line break or another character that cannot be part of a key.")
+    return Endpoint(host, url, key or None)
+
+
+def _completions_url(address: str) -> str:
+    try:
+        parts = urlsplit(address.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        # The address stays out of the message: it may hold a password, or be a key in the wrong place.
+        raise InvalidSettings(
+            "The address (api_base, GLM_API_BASE or ZAI_API_BASE) is not a URL such as https://api.z.ai/api/paas/v4."
+        )
+    return parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()

@@ -1,0 +1,9 @@
+"""Bounds on what we read, each far above real use. docs/replies.md states them."""
+
+MAX_EVENT_BYTES = 16 * 2**20  # one stream event, or one plain reply
+MAX_TURN_CHARS = 16 * 2**20  # reasoning, text and arguments together
+MAX_CALLS = 1024
+MAX_CHOICES = 128
+MAX_DEPTH = 128  # nesting of arguments, JSON answers and schemas
+MAX_SCHEMA_REFS = 4096
+MAX_INLINED_BYTES = 128 * 2**10  # what inlining references may add to one schema

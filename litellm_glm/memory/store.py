@@ -1,0 +1,112 @@
+"""Where memory is kept: in this process, and in a shared backend if there is one, which never fails a request."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
+
+from cachetools import TTLCache
+
+MAX_BYTES = 64 * 2**20
+MAX_AGE = 24 * 3600  # seconds
+PATIENCE = 0.5  # seconds that a request waits for the backend
+REST = 5.0  # seconds for which a backend that failed is left alone
+_ENTRY_OVERHEAD = 400  # bytes for the key and the cache's bookkeeping
+
+Entries = Mapping[str, bytes]
+_log = logging.getLogger("litellm_glm")
+
+
+class Backend(Protocol):
+    """A shared store with blocking calls, each of them one round trip."""
+
+    def read(self, keys: list[str]) -> Entries: ...
+
+    def write(self, entries: Entries, seconds: int) -> None: ...
+
+
+class Store:
+    def __init__(
+        self,
+        backend: Callable[[], Backend | None] = lambda: None,
+        *,
+        max_bytes: int = MAX_BYTES,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`backend` is called on each use, as one may be configured at any time."""
+        self._backend, self._clock = backend, clock
+        self._local: TTLCache[str, bytes] = TTLCache(
+            max_bytes, MAX_AGE, clock, lambda stored: len(stored) + _ENTRY_OVERHEAD
+        )
+        self._lock = threading.Lock()
+        # Backend calls run here for sync and async callers alike, so that either can stop waiting.
+        self._workers = ThreadPoolExecutor(8, "litellm-glm-memory")
+        self._resting_until = 0.0
+
+    def read(self, keys: list[str]) -> Entries:
+        found, pending = self._start_read(keys)
+        return {**found, **self._wait(pending)}
+
+    async def aread(self, keys: list[str]) -> Entries:
+        found, pending = self._start_read(keys)
+        return {**found, **await self._await(pending)}
+
+    def write(self, entries: Entries, *, share: bool = True) -> None:
+        self._wait(self._start_write(entries, share))
+
+    async def awrite(self, entries: Entries, *, share: bool = True) -> None:
+        await self._await(self._start_write(entries, share))
+
+    def _start_read(self, keys: list[str]) -> tuple[Entries, "Future[Entries | None] | None"]:
+        with self._lock:
+            found = {key: stored for key in keys if (stored := self._local.get(key)) is not None}
+        missing = [key for key in keys if key not in found]
+        backend = self._rested_backend() if missing else None
+        return found, self._submit(partial(backend.read, missing)) if backend else None
+
+    def _start_write(self, entries: Entries, share: bool) -> "Future[Entries | None] | None":
+        with self._lock:
+            for key, stored in entries.items():
+                with suppress(ValueError):  # larger than the whole store
+                    self._local[key] = stored
+        backend = self._rested_backend() if entries and share else None
+        return self._submit(partial(backend.write, entries, MAX_AGE)) if backend else None
+
+    def _rested_backend(self) -> Backend | None:
+        return self._backend() if self._clock() >= self._resting_until else None
+
+    def _submit(self, call: Callable[[], Entries | None]) -> "Future[Entries | None] | None":
+        try:
+            return self._workers.submit(call)
+        except RuntimeError:  # the interpreter is shutting down
+            return None
+
+    def _wait(self, pending: "Future[Entries | None] | None") -> Entries:
+        if pending is None:
+            return {}
+        with suppress(Exception):
+            pending.exception(PATIENCE)
+        return self._outcome(pending)
+
+    async def _await(self, pending: "Future[Entries | None] | None") -> Entries:
+        if pending is None:
+            return {}
+        with suppress(Exception):
+            await asyncio.wait_for(asyncio.wrap_future(pending), PATIENCE)
+        return self._outcome(pending)
+
+    def _outcome(self, pending: "Future[Entries | None]") -> Entries:
+        finished = not pending.cancel() and pending.done()
+        if finished and pending.exception() is None:
+            return pending.result() or {}
+        if self._clock() >= self._resting_until:
+            self._resting_until = self._clock() + REST
+            # Only the error's type is logged: its text may hold the backend's password.
+            cause = type(pending.exception()).__name__ if finished else "no answer in time"
+            _log.warning("Shared memory is unavailable (%s). Using this process's own for %g s.", cause, REST)
+        return {}

@@ -1,0 +1,134 @@
+"""A host's error, read by its code: what kind of failure it is, and what the user can do."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta, timezone
+
+from litellm_glm import jsontext
+from litellm_glm.errors import Failure, HostError, LimitExceeded, quoted
+from litellm_glm.jsontext import Json
+
+_CHECK_KEY = "Check api_key, GLM_API_KEY or ZAI_API_KEY, and that the key belongs to this address."
+_NO_BALANCE = (
+    "Either the account's balance is empty, or this is a Coding Plan key on the pay-as-you-go address. "
+    "Top up, or set the host to zai-coding (bigmodel-coding in China)."
+)
+
+_ROWS = (
+    ("1000 1001 1002 1004", Failure.AUTHENTICATION, _CHECK_KEY),
+    ("1003", Failure.AUTHENTICATION, "The key has expired: make a new one."),
+    ("1005", Failure.AUTHENTICATION, "The account needs its second factor: sign in to the host's console."),
+    ("1110 1111 1112 1121", Failure.FORBIDDEN, "The account is inactive, missing or locked: contact the host."),
+    ("1113", Failure.NO_BALANCE, _NO_BALANCE),
+    ("1309 1314", Failure.NO_BALANCE, "The plan has expired: renew it."),
+    ("1220", Failure.FORBIDDEN, "The key has no permission for this API."),
+    ("1311", Failure.FORBIDDEN, "The plan does not include this model: choose another."),
+    ("1313", Failure.FORBIDDEN, "The account is under a fair-use restriction: ask the host to lift it."),
+    ("1315", Failure.FORBIDDEN, "The key is limited to enterprise coding use: use another."),
+    ("500 1100 1200 1230 1234", Failure.SERVER, "Try again."),
+    ("1120", Failure.UNAVAILABLE, "Try again."),
+    ("1231", Failure.SERVER, "The request id is in use: try again with a new one."),
+    ("1210 1213 1214 1215", Failure.BAD_REQUEST, ""),
+    ("1211", Failure.BAD_REQUEST, "Check the model name: all that follows glm/ is sent to the host."),
+    ("1212", Failure.BAD_REQUEST, "This model does not take chat completions."),
+    ("1221 1222", Failure.BAD_REQUEST, "Check api_base: this API is retired or does not exist."),
+    ("1261 context_length_exceeded exceed_context_size_error", Failure.CONTEXT_OVERFLOW, "Shorten the conversation."),
+    ("1300 1301 content_filter content_policy_violation", Failure.MODERATION, "The host's moderation stopped this."),
+    ("1302 1303", Failure.RATE_LIMIT, "Send fewer requests at once."),
+    ("1305 1312", Failure.RATE_LIMIT, "The host is overloaded: try again, or use another model."),
+    ("1304", Failure.QUOTA, "The day's allowance is spent."),
+    ("1308 1310", Failure.QUOTA, "The quota is spent."),
+    ("1316 1317", Failure.QUOTA, "The quota is spent, and there is no balance for extra use."),
+    ("1318 1319 1320 1321", Failure.QUOTA, "The quota is spent, and the monthly spending limit blocks extra use."),
+)
+CODES = {code: (failure, advice) for codes, failure, advice in _ROWS for code in codes.split()}
+
+STATUSES = {
+    401: (Failure.AUTHENTICATION, _CHECK_KEY),
+    402: (Failure.NO_BALANCE, "Top up the account's balance."),
+    403: (Failure.FORBIDDEN, ""),
+    404: (Failure.NOT_FOUND, "Check api_base and the model name."),
+    408: (Failure.TIMEOUT, ""),
+    429: (Failure.RATE_LIMIT, ""),
+    502: (Failure.BAD_GATEWAY, ""),
+    503: (Failure.UNAVAILABLE, ""),
+    504: (Failure.BAD_GATEWAY, ""),
+}
+
+_VAGUE_CODES = ("1210", "1214")
+_ABOUT_THINKING = re.compile("think|reasoning|思考|推理", re.I)
+_DAILY_QUOTA = "1304"
+_RESET_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_RESET_ZONE = timezone(timedelta(hours=8))  # the host names no zone
+# vLLM and its kin have no code for a full context. This is never applied over one of Z.ai's codes.
+_UNCODED_OVERFLOW = re.compile(r"maximum context length|longer than the model's context length|context window", re.I)
+
+
+def error_in(event: Json) -> object:
+    """The error that a body or an event reports, if any."""
+    if not event.get("choices") and (event.get("code") not in (None, 0, 200) or event.get("object") == "error"):
+        return event.get("error") or event
+    return event.get("error")
+
+
+def error_in_body(body: bytes) -> object:
+    """The error in the body of a reply whose status is one, be that JSON or a gateway's page."""
+    text = body.decode(errors="replace").strip()
+    try:
+        parsed = jsontext.parse(text.removeprefix("data:"))
+    except (ValueError, LimitExceeded):
+        return text
+    return (error_in(parsed) or parsed) if isinstance(parsed, dict) else text
+
+
+def blames_thinking(error: HostError) -> bool:
+    """Z.ai has no code of its own for a thinking level that the model does not take."""
+    return error.failure is Failure.BAD_REQUEST and bool(_ABOUT_THINKING.search(str(error.fragment)))
+
+
+def read_refusal(
+    error: object, status: int, headers: Mapping[str, str], suspects: Sequence[str], secret: str | None
+) -> HostError:
+    """Our error for the host's. `suspects` are the parts of the request that a vague refusal may mean."""
+    fields = error if isinstance(error, dict) else {"message": error}
+    said = str(fields.get("message") or fields.get("msg") or fields.get("detail") or "")
+    said = said.replace(secret, "[key]") if secret else said
+    code = None if fields.get("code") is None else str(fields["code"])
+    failure, advice = CODES.get(code or "") or CODES.get(str(fields.get("type"))) or _by_status(status, code, said)
+
+    if code in _VAGUE_CODES and suspects:
+        advice = f"The likely cause is in: {', '.join(suspects)}."
+    retry_after = headers.get("retry-after")
+    if failure is Failure.QUOTA and (reset := _reset_time(said, code)):
+        advice += f" It resets at {reset:%Y-%m-%d %H:%M:%S} (UTC+8)."
+        retry_after = str(max(1, math.ceil((reset - datetime.now(_RESET_ZONE)).total_seconds())))
+    if retry_after and not (retry_after.isascii() and retry_after.isprintable()):
+        retry_after = None
+
+    label = f"HTTP {status}" + (f", code {quoted(code, 40)[1:-1]}" if code else "")
+    message = f"The host answered {label}: {quoted(said, 500)}. {advice}".rstrip()
+    return HostError(message, fragment=said, failure=failure, code=code, retry_after=retry_after)
+
+
+def _by_status(status: int, code: str | None, said: str) -> tuple[Failure, str]:
+    if status < 300 and code and re.fullmatch(r"[45]\d\d", code):
+        status = int(code)  # inside a 200, gateways give the real status as the code
+    if status in STATUSES:
+        return STATUSES[status]
+    if 300 <= status < 400:
+        return STATUSES[404]
+    if 400 <= status < 500:
+        return CODES["1261"] if _UNCODED_OVERFLOW.search(said) else (Failure.BAD_REQUEST, "")
+    return Failure.SERVER, ""
+
+
+def _reset_time(said: str, code: str | None) -> datetime | None:
+    if found := _RESET_TIME.search(said):
+        try:
+            return datetime.fromisoformat(found[0]).replace(tzinfo=_RESET_ZONE)
+        except ValueError:
+            return None
+    if code == _DAILY_QUOTA:
+        return datetime.now(_RESET_ZONE).replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    return None

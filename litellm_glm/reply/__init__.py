@@ -1,0 +1,1 @@
+"""A GLM host's bytes, made into a checked turn."""

@@ -1,0 +1,98 @@
+"""The gates between markup and a call. Running a quoted example is worse than missing a call, so doubt means text."""
+
+import html
+import re
+from functools import cached_property
+
+from litellm_glm import jsontext
+from litellm_glm.deltas import Delta
+from litellm_glm.errors import MalformedToolArguments
+from litellm_glm.reply.calls import Call, block_arguments, checked_call, new_id
+from litellm_glm.reply.markup import Block
+from litellm_glm.request.content import text_of
+from litellm_glm.request.plan import Plan
+
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_NOISE = re.compile(r"\\+[nrt]?|[\s\ud800-\udfff\U00010000-\U0010ffff]+")
+_NAME = re.compile(r"<tool_call>([^<]*)")
+_PAIR = re.compile(r"<arg_key>([^<]*)</arg_key><arg_value>([^<]*)")
+
+
+class Gates:
+    def __init__(self, plan: Plan, met: set[Delta]) -> None:
+        self._plan, self._met = plan, met
+
+    def calls_in(self, blocks: list[Block], *, alone: bool) -> list[Call]:
+        """The calls that the blocks ending a message stand for: all of them, or none. `alone` means without prose."""
+        if not blocks or any(map(self._is_echo, blocks)):
+            return []
+        *whole, last = blocks
+        met: set[Delta] = set()
+        calls = [self._call(block, met) for block in (blocks if last.complete else whole)]
+        if not all(call and call.fits for call in calls):
+            return []
+        if not last.complete:
+            if self._is_cut_call(last, expected=alone or bool(whole)):
+                raise _cut(last)
+            return []
+        self._met |= met
+        return list(filter(None, calls))
+
+    def without_copies(self, blocks: list[Block], calls: list[Call]) -> str:
+        """The text of the blocks that do more than repeat a real call."""
+        kept = []
+        for block in blocks:
+            copy = self._call(block, set())
+            if copy and any(_repeats(copy, call, whole=block.complete) for call in calls):
+                self._met.add(Delta.MARKUP_COPY)
+            elif not block.complete and block.named and copy and not self._is_echo(block):
+                raise _cut(block)
+            else:
+                kept.append(block.text)
+        return "".join(kept)
+
+    def _call(self, block: Block, met: set[Delta]) -> Call | None:
+        tool, text = self._plan.tools.by_name.get(block.name), block_arguments(block)
+        if tool is None or text is None:
+            return None
+        typed: set[Delta] = set()
+        call = checked_call(block.name, jsontext.parse(text), text, tool, typed, new_id())
+        met |= typed - {Delta.VALUE_TYPE}  # markup has no types to get wrong
+        return call
+
+    def _is_cut_call(self, block: Block, *, expected: bool) -> bool:
+        names = self._plan.tools.by_name
+        if block.named:
+            return block.name in names
+        # A bare opening tag after prose is a mention of the tag.
+        return any(name.startswith(block.name) for name in names) if block.name else expected
+
+    def _is_echo(self, block: Block) -> bool:
+        """Whether the model was shown this call, in any layout, order of keys or escaping."""
+        pairs = {(_plain(key), _plain(value).partition("<")[0]) for key, value in block.pairs}
+        return any(_plain(block.name) in names and pairs <= shown for names, shown in self._shown)
+
+    @cached_property
+    def _shown(self) -> list[tuple[set[str], set[tuple[str, str]]]]:
+        texts = [text_of(message) for message in self._plan.messages if message["role"] != "assistant"]
+        plain = [_plain(text) for text in texts if "tool_call" in text]
+        return [(set(_NAME.findall(text)), set(_PAIR.findall(text))) for text in plain]
+
+
+def _plain(text: str) -> str:
+    """Text without what JSON escaping, HTML escaping and layout can change."""
+    return _NOISE.sub("", html.unescape(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)))
+
+
+def _repeats(copy: Call, call: Call, *, whole: bool) -> bool:
+    if copy.name != call.name or (whole and copy.value.keys() != call.value.keys()):
+        return False
+    # Without a type in the schema, markup's value is still the text of the real one.
+    return all(
+        key in call.value and (jsontext.same(value, call.value[key]) or value == jsontext.spell(call.value[key]))
+        for key, value in copy.value.items()
+    )
+
+
+def _cut(block: Block) -> MalformedToolArguments:
+    return MalformedToolArguments("A tool call's markup is cut short.", Delta.MARKUP_CUT, fragment=block.text)

@@ -1,0 +1,60 @@
+"""What happened on the way to one turn, and where to find that on a response."""
+
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+
+from litellm_glm.jsontext import Json
+
+RESPONSE_KEY = "glm"  # within a response's `provider_specific_fields`
+LOG_KEY = "glm_report"  # within a logging callback's `kwargs`
+_PRIVATE_HEADERS = ("set-cookie", "authorization", "x-api-key")
+
+
+class Report(BaseModel):
+    deltas: list[str] = []
+    """The kinds of the deltas met, over all asks."""
+    asks: int = 0
+    """How many requests the host was sent."""
+    preamble: str | None = None
+    """Text beside the calls that was kept out of `content`."""
+    dropped_calls: list[Json] = []
+    """Calls that `parallel_tool_calls: false` kept back."""
+    request_changes: list[str] = []
+    """What was changed in the request, or dropped from it."""
+    memory_hits: int = 0
+    """Earlier tool turns that were remembered."""
+    memory_misses: int = 0
+    """Earlier tool turns that were not."""
+    response_id: str | None = None
+    request_id: str | None = None
+    headers: dict[str, str] = {}
+    """The host's response headers, without cookies."""
+
+
+def report(response: object) -> Report | None:
+    """The report on a response, a finished stream, its chunks, a callback's `kwargs` or an error.
+
+    None if it has none, as when another provider answered.
+    """
+    if isinstance(response, list | tuple):
+        return next(filter(None, map(report, reversed(response))), None)
+    found = (
+        _field(_field(response, "provider_specific_fields"), RESPONSE_KEY)
+        or _field(response, LOG_KEY)
+        or _field(_field(_field(response, "logging_obj"), "model_call_details"), LOG_KEY)
+    )
+    return Report.model_validate(found) if found else None
+
+
+def public_headers(headers: Mapping[str, str], secret: str | None) -> dict[str, str]:
+    """A host's response headers, less those that must not travel on to logs and a proxy's clients."""
+    return {
+        name.lower(): value
+        for name, value in headers.items()
+        if name.lower() not in _PRIVATE_HEADERS and not (secret and secret in value)
+    }
+
+
+def _field(holder: object, name: str) -> object:
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)

@@ -1,0 +1,1 @@
+"""An OpenAI request, lowered to the body that a GLM host takes."""

@@ -1,0 +1,168 @@
+"""The conversation, as GLM takes it. A message is lowered without regard to later ones, so the prefix stays stable."""
+
+from itertools import groupby
+
+import pydantic_core
+
+from litellm_glm import jsontext
+from litellm_glm.errors import InvalidRequest, LimitExceeded, quoted
+from litellm_glm.jsontext import Json
+from litellm_glm.request.content import REASONING_FIELDS, THINKING_PARTS, part_text, reasoning_of, text_of
+from litellm_glm.request.target import Target
+from litellm_glm.request.tools import wire_name
+
+_MEDIA_PARTS = ("image_url", "video_url", "file_url", "file")
+_PLAIN_FIELDS = frozenset({"role", "content", "tool_calls", "tool_call_id", "reasoning_content"})
+_FIRST_USER_MESSAGE = "Continue."
+
+
+def check_messages(messages: object) -> list[Json]:
+    """The messages, once their outline is known to be sound."""
+    if not isinstance(messages, list | tuple) or not messages:
+        raise InvalidRequest("messages must be a list with at least one message.", fragment=messages)
+    for position, message in enumerate(messages):
+        if not isinstance(message, dict) or not isinstance(message.get("role"), str):
+            raise InvalidRequest(f"messages[{position}] must be an object with a role.", fragment=message)
+        if (calls := message.get("tool_calls")) and not (
+            isinstance(calls, list | tuple)
+            and all(isinstance(call, dict) and isinstance(call.get("function") or {}, dict) for call in calls)
+        ):
+            raise InvalidRequest(f"messages[{position}].tool_calls must be a list of calls.", fragment=calls)
+    return list(messages)
+
+
+def lower_messages(messages: list[Json], target: Target) -> list[Json]:
+    lowered = _with_results_in_order([_message(message, target) for message in messages], target)
+    opening = next((at for at, message in enumerate(lowered) if message["role"] != "system"), len(lowered))
+    # A conversation that began without a user keeps the stand-in after one has spoken.
+    began_with_call = opening < len(lowered) and "tool_calls" in lowered[opening]
+    if began_with_call or not any(message["role"] == "user" for message in lowered):
+        lowered.insert(opening, {"role": "user", "content": _FIRST_USER_MESSAGE})
+        target.note("messages: a first user message added")
+    return lowered
+
+
+def with_standing_instruction(messages: list[Json], instruction: str) -> list[Json]:
+    """At the end of the first system message, where it stays from one request to the next."""
+    if messages[0]["role"] == "system":
+        return [_extended(messages[0], instruction), *messages[1:]]
+    return [{"role": "system", "content": instruction}, *messages]
+
+
+def with_closing_instruction(messages: list[Json], instruction: str) -> list[Json]:
+    """At the end of the last message that is not the model's own. A new user turn would clear its reasoning."""
+    last = max(at for at, message in enumerate(messages) if message["role"] != "assistant")
+    return [*messages[:last], _extended(messages[last], instruction), *messages[last + 1 :]]
+
+
+def _extended(message: Json, text: str) -> Json:
+    content = message["content"]
+    if isinstance(content, list):
+        return {**message, "content": [*content, {"type": "text", "text": text}]}
+    return {**message, "content": f"{content}\n\n{text}" if content else text}
+
+
+def _message(message: Json, target: Target) -> Json:
+    role, content = message["role"], message.get("content")
+    plain = message.keys() <= _PLAIN_FIELDS and not isinstance(content, list)
+    if not isinstance(content, str):
+        content = _content(message, target)
+    if not plain:
+        for name in sorted(message.keys() - _PLAIN_FIELDS - set(REASONING_FIELDS)):
+            if message[name]:
+                target.note(f"messages: {quoted(name)[1:-1]} dropped")
+    if role == "assistant":
+        return _assistant(message, content, plain, target)
+    if role == "tool":
+        return {"role": role, "tool_call_id": str(message.get("tool_call_id") or ""), "content": content}
+    if role == "developer":
+        role = "system"
+        target.note("messages: developer sent as system")
+    elif role == "function":
+        role = "user"
+        target.cannot("The role function", "legacy functions are not supported, use tool messages")
+    elif role not in ("system", "user"):
+        raise InvalidRequest(f"A message has the unknown role {quoted(role)}.", fragment=message)
+    return {"role": role, "content": content}
+
+
+def _content(message: Json, target: Target) -> str | list[Json]:
+    content = message.get("content")
+    if content is None:
+        return str(message.get("refusal") or "")  # some chat templates print null as the word None
+    if not isinstance(content, list | tuple):
+        raise InvalidRequest("A message's content must be a string or a list of parts.", fragment=content)
+    parts: list[Json] = []
+    for part in content:
+        kind = part.get("type") if isinstance(part, dict) else None
+        if (text := part_text(part)) is not None:
+            parts.append({"type": "text", "text": text})
+        elif kind in _MEDIA_PARTS and target.model.vision:
+            media = part.get(kind)
+            parts.append({"type": kind, kind: {"url": media} if isinstance(media, str) else media})
+        elif kind in _MEDIA_PARTS:
+            target.cannot(f"The content part {kind}", f"{quoted(target.name)} reads text only, use a vision model")
+        elif kind not in THINKING_PARTS and not (kind == "tool_use" and message.get("tool_calls")):
+            target.cannot(f"The content part {quoted(kind)}", "GLM does not read it")
+    # A tool result given as parts is reported to be seen as empty.
+    return text_of(message) if all(part["type"] == "text" for part in parts) else parts
+
+
+def _assistant(message: Json, content: object, plain: bool, target: Target) -> Json:
+    lowered = {"role": "assistant", "content": content}
+    reasoning = message.get("reasoning_content") if plain else reasoning_of(message)
+    if reasoning and isinstance(reasoning, str):
+        for name in target.host.reasoning_fields:
+            lowered[name] = reasoning
+    elif not plain and any(message.get(name) for name in REASONING_FIELDS):
+        target.note("messages: another model's thinking left out")
+    if calls := message.get("tool_calls"):
+        lowered["tool_calls"] = [_past_call(call, target) for call in calls]
+    return lowered
+
+
+def _past_call(call: Json, target: Target) -> Json:
+    function = call.get("function") or {}
+    if isinstance(custom := call.get("custom"), dict):
+        function = {"name": custom.get("name"), "arguments": {"input": custom.get("input")}}
+    name, arguments = function.get("name"), function.get("arguments")
+    if isinstance(arguments, dict):
+        arguments = jsontext.spell(arguments)
+    # The host would refuse this request and every later one.
+    if not isinstance(name, str) or not name:
+        name = "unnamed_tool"
+        target.note("messages: a past call without a name replaced")
+    if not _is_object(arguments):
+        arguments = "{}"
+        target.note("messages: a past call's invalid arguments replaced")
+    function = {"name": wire_name(name), "arguments": arguments}
+    return {"id": str(call.get("id") or ""), "type": "function", "function": function}
+
+
+def _is_object(arguments: object) -> bool:
+    if not isinstance(arguments, str):
+        return False
+    try:
+        return isinstance(pydantic_core.from_json(arguments, allow_inf_nan=False), dict)
+    except (ValueError, TypeError):
+        pass  # the fast parser also refuses half a surrogate pair, which is JSON
+    try:
+        return isinstance(jsontext.parse(arguments), dict)
+    except (ValueError, LimitExceeded):
+        return False
+
+
+def _with_results_in_order(messages: list[Json], target: Target) -> list[Json]:
+    """The model never sees ids, so order is all that ties a result to its call."""
+    ordered: list[Json] = []
+    for are_results, group in groupby(messages, lambda message: message["role"] == "tool"):
+        run = list(group)
+        if are_results and len(run) > 1 and ordered:
+            calls = ordered[-1].get("tool_calls", ())
+            places = {call["id"]: at for at, call in enumerate(calls)}
+            wanted = sorted(run, key=lambda result: places.get(result["tool_call_id"], len(places)))
+            if len(places) == len(calls) and wanted != run:
+                run = wanted
+                target.note("messages: tool results put in call order")
+        ordered += run
+    return ordered

@@ -1,0 +1,135 @@
+"""A whole request, lowered once: the body for each ask, and what the reply will be held to."""
+
+import uuid
+from dataclasses import dataclass
+
+from litellm_glm.errors import InvalidRequest
+from litellm_glm.jsontext import Json
+from litellm_glm.request.constraints import read_choice, read_format
+from litellm_glm.request.messages import lower_messages, with_closing_instruction, with_standing_instruction
+from litellm_glm.request.parameters import lower_parameters, read_stops
+from litellm_glm.request.target import Target
+from litellm_glm.request.thinking import lower_thinking, read_wish
+from litellm_glm.request.tools import lower_tools
+
+_THINKING_FIELDS = ("thinking", "reasoning_effort")
+_BEYOND_SUSPICION = frozenset({"model", "messages", "stream", "stream_options", "tools"})
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How one ask differs from the plain request."""
+
+    stream: bool = False
+    again: bool = False
+    correction: str | None = None  # what the model is told of its last try
+    narrow_tools: bool = False
+    own_stops: bool = False  # the host is not told of the stop strings
+    always_thinks: bool = False
+
+
+class Plan:
+    def __init__(self, request: Json, target: Target) -> None:
+        """`request` has been through `check_messages`."""
+        self.target = target
+        extra = request.get("extra_body") or {}
+        if not isinstance(extra, dict):
+            raise InvalidRequest("extra_body must be an object.", fragment=extra)
+        # These are read as parameters wherever they stand: replies are checked against them, or the model is known.
+        ours = ("tools", *(_THINKING_FIELDS if target.host.vendor else ()))
+        request = request | {name: extra[name] for name in ours if name in extra}
+        self._extra = {name: value for name, value in extra.items() if name not in (*ours, "model", "stream")}
+
+        self.tools = lower_tools(request.get("tools"), target)
+        self.choice = read_choice(request, self.tools)
+        self.format = read_format(request.get("response_format"))
+        self.stops = read_stops(request.get("stop"))
+        self._wish = read_wish(request.get("thinking"), request.get("reasoning_effort"))
+        self._parameters = lower_parameters(request, target)
+        self.messages = lower_messages(request["messages"], target)
+
+    @property
+    def may_call(self) -> bool:
+        return bool(self.tools.by_name) and self.choice.mode != "none"
+
+    @property
+    def thinks(self) -> bool:
+        kind = self.target.model.thinking
+        if kind != "switchable":
+            return kind == "always"
+        switches = (self._parameters | self._extra).get("chat_template_kwargs")
+        on = switches.get("enable_thinking", self._wish.on) if isinstance(switches, dict) else self._wish.on
+        return self.target.host.thinks_by_default or bool(self._wish.effort) if on is None else bool(on)
+
+    def body(self, attempt: Attempt) -> Json:
+        target = self.target
+        body = {"model": target.name, "messages": self._instructed(attempt), **self._tool_fields(attempt)}
+        # A host that holds the output to a JSON grammar could not call a tool.
+        if self.format and not self.may_call:
+            body |= self.format.native(target)
+        if self.stops and not attempt.own_stops:
+            body["stop"] = list(self.stops[: target.host.max_stops])
+            if len(self.stops) > target.host.max_stops:
+                target.note(f"stop: {target.host.max_stops} sent, the rest applied to the reply")
+        if attempt.stream:
+            body["stream"] = True
+            if not target.host.vendor:
+                body["stream_options"] = {"include_usage": True}
+            elif "tools" in body and target.model.tool_stream:
+                body["tool_stream"] = True  # without it a long call is a long silence
+
+        thinking = self.thinking_fields(attempt)
+        for fields in (thinking, self._parameters, self._extra):
+            for name, value in fields.items():
+                both_objects = name in thinking and isinstance(value, dict) and isinstance(body.get(name), dict)
+                body[name] = body[name] | value if both_objects else value
+        if not attempt.stream:
+            body.pop("tool_stream", None)
+            body.pop("stream_options", None)
+        if attempt.again and "request_id" in body:
+            body["request_id"] = f"{str(body['request_id'])[:55]}-{uuid.uuid4().hex[:8]}"
+        return body
+
+    def thinking_fields(self, attempt: Attempt) -> Json:
+        return lower_thinking(self._wish, self.target, always=attempt.always_thinks)
+
+    def suspects(self, body: Json) -> list[str]:
+        """The parts of a body that a host's bare "bad parameter" may mean, the likeliest first."""
+        found = [name for name in self._extra if name in body]
+        if any(isinstance(message["content"], list) for message in self.messages):
+            found.append("an image or file in messages")
+        for tool in body.get("tools", ()):
+            if tool["type"] != "function":
+                found.append(f"the {tool['type']} tool")
+        for tool in self.tools.by_name.values():
+            if b'"oneOf"' in tool.source or b'"$ref"' in tool.source:
+                found.append(f"oneOf or $ref in the schema of {tool.wire_name}")
+        found += [name for name in body if name not in _BEYOND_SUSPICION]
+        return list(dict.fromkeys([*found, *(["tools"] if "tools" in body else []), "messages"]))
+
+    def _tool_fields(self, attempt: Attempt) -> Json:
+        tools = self.tools.wire
+        # Any change to the tools empties the host's cache, so they are narrowed only once the model has disobeyed.
+        if attempt.narrow_tools and (self.choice.mode == "none" or self.choice.only):
+            by_name = self.tools.by_name
+            tools = [t for t in tools if t["type"] == "function" and self.choice.allows(by_name[t["function"]["name"]])]
+        if not tools:
+            return {}
+        fields = {"tools": tools, **self.choice.native(self.target)}
+        if self.choice.single and "parallel_tool_calls" in self.target.host.fields:
+            fields["parallel_tool_calls"] = False
+        return fields
+
+    def _instructed(self, attempt: Attempt) -> list[Json]:
+        messages, note = self.messages, self.target.note
+        if self.choice.single:
+            messages = with_standing_instruction(messages, "Call at most one tool in each turn.")
+            note("parallel_tool_calls: instruction added")
+        if self.format:
+            messages = with_standing_instruction(messages, self.format.instruction(with_tools=bool(self.tools.by_name)))
+            note("response_format: instruction added")
+        closing = [attempt.correction] if attempt.correction else []
+        if self.choice.instruction and (attempt.correction or not self.choice.enforced_by(self.target)):
+            closing.append(self.choice.instruction)
+            note("tool_choice: instruction added")
+        return with_closing_instruction(messages, " ".join(closing)) if closing else messages
