@@ -1,0 +1,137 @@
+"""The driver for async callers."""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+from typing import Any
+
+from litellm_glm.drive.job import LINGER, Batch, Job, Mailbox
+from litellm_glm.jsontext import Json
+from litellm_glm.reply.draft import Piece
+
+
+async def complete(job: Job[Any]) -> Json:
+    """Run a plain request to its end."""
+    await _converse(job, None)
+    assert job.exchange.completion
+    return job.exchange.completion
+
+
+async def _converse(job: Job[Any], reader: "_Reader | None") -> None:
+    exchange, store = job.exchange, job.store
+    while exchange.recall.wanted:
+        exchange.recall.supply(await store.aread(exchange.recall.wanted))
+    while ask := exchange.next_ask():
+        response = body = None
+        try:
+            with job.connection_faults():
+                response = await job.send(ask)
+                exchange.begin(response.status_code, response.headers)
+                async for data in (body := response.aiter_bytes()):
+                    if (pieces := exchange.feed(data)) and reader:
+                        await reader.post(pieces)
+                    if exchange.heard_all:
+                        break
+            try:
+                pieces = exchange.conclude()
+            finally:
+                await store.awrite(exchange.memories, share=exchange.settings.memory)
+            if reader:
+                await reader.post(pieces, last=exchange.completion is not None)
+                if exchange.completion and body:
+                    with suppress(job.http.RequestError):
+                        async for _ in body:
+                            pass
+        finally:
+            if response is not None:
+                await response.aclose()
+
+
+class _Reader:
+    """Reads in a task of its own, so that the caller is woken once for a batch and not once for a delta."""
+
+    def __init__(self, job: Job[Any]) -> None:
+        self.mailbox = Mailbox(job.exchange)
+        self.ready, self.room = asyncio.Event(), asyncio.Event()
+        self._job = job
+        self._timer: asyncio.TimerHandle | None = None
+        self._loop = asyncio.get_running_loop()
+        self.task = self._loop.create_task(self._run())
+
+    async def post(self, pieces: list[Piece], *, last: bool = False) -> None:
+        mailbox = self.mailbox
+        if mailbox.put(pieces, last=last) and self._schedule() and not last:
+            await asyncio.sleep(0)  # a burst that is already buffered would hold the first token back
+        if mailbox.outbox.full and not last:
+            self.room.clear()
+            await self.room.wait()
+            self._job.exchange.resume()
+
+    def stop(self) -> None:
+        self.mailbox.closed = True
+        if not self.task.done():
+            # This may be the garbage collector, in any thread, after the loop has closed.
+            with suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(self.task.cancel)
+                self._loop.call_soon_threadsafe(self.ready.set)
+
+    def _schedule(self) -> bool:
+        """Wake the caller when the mailbox is due. Returns whether that is now."""
+        if self._timer:
+            self._timer.cancel()
+        wait = self.mailbox.due - time.monotonic()
+        if wait <= 0:
+            self.ready.set()
+        elif wait < math.inf:
+            self._timer = self._loop.call_later(wait, self.ready.set)
+        return wait <= 0
+
+    async def _run(self) -> None:
+        try:
+            await _converse(self._job, self)
+        except (Exception, asyncio.CancelledError) as error:
+            self.mailbox.fail(error)
+            self._schedule()
+
+
+class Stream:
+    """The batches of a streamed request. It starts when first read; closing or dropping it closes the connection."""
+
+    def __init__(self, job: Job[Any]) -> None:
+        self._job: Job[Any] | None = job
+        self._reader: _Reader | None = None
+
+    def __aiter__(self) -> "Stream":
+        return self
+
+    async def __anext__(self) -> Batch:
+        if self._job:
+            self._reader, self._job = _Reader(self._job), None
+        if (reader := self._reader) is None:
+            raise StopAsyncIteration
+        try:
+            if reader.mailbox.due > 0:
+                await reader.ready.wait()
+            if not reader.mailbox.closed:
+                reader.ready.clear()
+                reader.room.set()
+                return reader.mailbox.take(time.monotonic())
+            if not reader.task.done():
+                await asyncio.wait([reader.task], timeout=LINGER)
+            raise StopAsyncIteration
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._job = None
+        if self._reader:
+            self._reader.stop()
+
+    async def aclose(self) -> None:
+        self.close()
+        if self._reader and not self._reader.task.done():
+            await asyncio.wait([self._reader.task])
+
+    __del__ = close

@@ -1,0 +1,3 @@
+"""The door into LiteLLM, and the only package that imports it."""
+
+PROVIDER = "glm"

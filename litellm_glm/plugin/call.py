@@ -1,0 +1,128 @@
+"""One call from LiteLLM: its arguments made into an exchange, and the outcome told to its loggers."""
+
+from collections.abc import Awaitable
+from typing import Any
+
+import httpx
+import litellm
+from litellm.litellm_core_utils.core_helpers import process_response_headers
+from litellm.litellm_core_utils.redact_messages import should_redact_message_logging
+from litellm.secret_managers.main import get_secret_str
+from litellm.types.utils import Choices, ModelResponse, Usage
+
+from litellm_glm import jsontext
+from litellm_glm.drive.job import Job
+from litellm_glm.endpoint import Endpoint, find_endpoint
+from litellm_glm.errors import GLMError
+from litellm_glm.exchange import Ask, Caller, Exchange
+from litellm_glm.jsontext import Json
+from litellm_glm.memory.records import digest
+from litellm_glm.models import model_for
+from litellm_glm.plugin import PROVIDER, callback, prices
+from litellm_glm.plugin.billing import Bill
+from litellm_glm.plugin.exceptions import as_litellm
+from litellm_glm.plugin.shared import STORE
+from litellm_glm.plugin.transport import Transport
+from litellm_glm.reports import LOG_KEY, RESPONSE_KEY
+from litellm_glm.request.target import Target
+from litellm_glm.settings import read_settings
+
+_BRIDGED_ROUTES = ("anthropic_messages", "aanthropic_messages", "responses", "aresponses")
+_LITELLM_ONLY = ("max_retries", "extra_headers", "cache_control_injection_points", "json_mode")
+_IDENTITY = ("user_api_key_hash", "user_api_key_team_id", "user_api_key_user_id")
+
+
+class Call:
+    def __init__(self, arguments: Json, *, stream: bool) -> None:
+        self.model: str = arguments["model"]
+        self._arguments, self._logging = arguments, arguments["logging_obj"]
+        # A Messages or Responses request, which LiteLLM translates to chat and back.
+        self.bridged = self._logging.call_type in _BRIDGED_ROUTES
+        self.bill = Bill(self._logging, f"{PROVIDER}/{self.model}")
+        self._logging.model_call_details.pop(LOG_KEY, None)  # the proxy uses one logging object for all its retries
+        callback.install()
+        try:
+            self._prepare(arguments, stream)
+        except GLMError as error:
+            raise as_litellm(error, self.model) from error
+
+    def job(self) -> Job[httpx.Response]:
+        return Job(self.exchange, lambda ask: self._transport.send(self._announced(ask)), httpx, STORE)
+
+    def async_job(self) -> Job[Awaitable[httpx.Response]]:
+        return Job(self.exchange, lambda ask: self._transport.asend(self._announced(ask)), httpx, STORE)
+
+    def succeeded(self) -> Json:
+        """The completion, once the loggers have been told of it."""
+        assert self.exchange.completion
+        completion = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self.log_report()}}
+        self._logging.post_call(
+            original_response=jsontext.encode(completion).decode(),
+            input=self._arguments["messages"],
+            api_key="",
+            additional_args=self._logged_request,
+        )
+        return completion
+
+    def response(self) -> ModelResponse:
+        completion = self.succeeded()
+        # LiteLLM's own object, whose hidden parameters the cost calculation needs.
+        response: ModelResponse = self._arguments["model_response"]
+        response.choices = [Choices(**choice) for choice in completion.pop("choices")]
+        completion["usage"] = Usage(**completion["usage"] or {})
+        for name, value in completion.items():
+            setattr(response, name, value)
+        response._hidden_params["additional_headers"] = self.provider_headers
+        response._response_headers = self.exchange.headers
+        return response
+
+    def failed(self, error: GLMError) -> Exception:
+        self.bill.enter_failure(self.exchange.wasted)
+        return self.exception(error)
+
+    def exception(self, error: GLMError) -> Exception:
+        return as_litellm(error, self.model, self.log_report())
+
+    @property
+    def provider_headers(self) -> Json:
+        """The host's headers, under the names that LiteLLM shows them by."""
+        return process_response_headers(self.exchange.headers)
+
+    def log_report(self) -> Json:
+        details, report = self._logging.model_call_details, self.exchange.report()
+        # The report goes wherever the response is logged, and LiteLLM would not know to redact it.
+        if (report.get("preamble") or report.get("dropped_calls")) and should_redact_message_logging(details):
+            report |= {"preamble": None, "dropped_calls": []}
+        details[LOG_KEY] = report
+        return report
+
+    def _prepare(self, arguments: Json, stream: bool) -> None:
+        params: Json = arguments["litellm_params"] or {}
+        settings = read_settings((params.get("model_info") or {}).get(PROVIDER))
+        endpoint = find_endpoint(settings.host, arguments["api_base"], arguments["api_key"], get_secret_str)
+        self._transport = Transport(
+            endpoint, arguments["headers"] or {}, arguments["timeout"], params.get("ssl_verify"), arguments["client"]
+        )
+        prices.prepare_model(self.model, params)
+        request = {name: value for name, value in arguments["optional_params"].items() if name not in _LITELLM_ONLY}
+        request |= {"messages": arguments["messages"], "stream": stream}
+        drop_params = litellm.drop_params is True or params.get("drop_params") is True
+        target = Target(self.model, model_for(self.model), endpoint.host, drop_params)
+        caller = Caller(_tenant(params, endpoint), self._transport.timeout.read, self.bridged, endpoint.key)
+        self.exchange = Exchange(request, target, settings, caller)
+
+    def _announced(self, ask: Ask) -> bytes:
+        self.bill.enter(self.exchange.wasted)
+        # LiteLLM's masking leaves the ends of a key readable, so the key is not given to it at all.
+        headers = {name: value for name, value in self._transport.headers.items() if name != "authorization"}
+        self._logged_request = {"complete_input_dict": ask.body, "api_base": self._transport.url, "headers": headers}
+        self._logging.pre_call(input=self._arguments["messages"], api_key="", additional_args=self._logged_request)
+        return ask.content
+
+
+def _tenant(params: Json, endpoint: Endpoint) -> str:
+    """Who may get a remembered turn back: the holder of the proxy's key, or else of the host's."""
+    # On Messages and Responses `metadata` is the client's own field, and the proxy's is `litellm_metadata`.
+    metadata: Any = params.get("litellm_metadata") or params.get("metadata") or {}
+    identity = [str(metadata.get(name) or "") for name in _IDENTITY]
+    return digest(*identity) if identity[0] else digest(*identity, endpoint.key or "", endpoint.url)

@@ -1,0 +1,58 @@
+"""Our errors as the LiteLLM exceptions that make retries, cooldowns and fallbacks do the right thing."""
+
+from typing import Any
+
+import httpx
+from litellm import exceptions
+
+from litellm_glm.errors import Failure, GLMError, HostError
+from litellm_glm.jsontext import Json
+from litellm_glm.plugin import PROVIDER
+from litellm_glm.reports import LOG_KEY
+
+_TYPES: dict[Failure, Any] = {
+    Failure.BAD_REQUEST: exceptions.BadRequestError,
+    Failure.UNSUPPORTED: exceptions.UnsupportedParamsError,
+    Failure.CONTEXT_OVERFLOW: exceptions.ContextWindowExceededError,
+    Failure.MODERATION: exceptions.ContentPolicyViolationError,
+    Failure.AUTHENTICATION: exceptions.AuthenticationError,
+    Failure.NO_BALANCE: exceptions.PaymentRequiredError,  # the host says 429, which would be retried
+    Failure.FORBIDDEN: exceptions.PermissionDeniedError,
+    Failure.NOT_FOUND: exceptions.NotFoundError,
+    Failure.TIMEOUT: exceptions.Timeout,
+    Failure.RATE_LIMIT: exceptions.RateLimitError,
+    Failure.QUOTA: exceptions.RateLimitError,
+    Failure.SERVER: exceptions.InternalServerError,
+    Failure.CONNECTION: exceptions.APIConnectionError,
+    Failure.BAD_GATEWAY: exceptions.BadGatewayError,
+    Failure.UNAVAILABLE: exceptions.ServiceUnavailableError,
+}
+_MID_STREAM_TYPES = {
+    kind: type(kind.__name__, (exceptions.MidStreamFallbackError, kind), {}) for kind in _TYPES.values()
+}
+# The real request would carry the key along with the exception.
+_REQUEST = httpx.Request("POST", "https://glm.invalid/chat/completions")
+
+
+def as_litellm(error: GLMError, model: str, report: Json | None = None) -> Exception:
+    retry_after = error.retry_after if isinstance(error, HostError) else None
+    headers = {"retry-after": retry_after} if retry_after else {}
+    fields: Json = {"message": f"{type(error).__name__}: {error}", "llm_provider": PROVIDER, "model": model}
+    if error.failure is not Failure.CONNECTION:
+        fields["response"] = httpx.Response(error.failure.status, headers=headers, request=_REQUEST)
+    exception: Exception = _TYPES[error.failure](**fields)
+    exception.__cause__ = error
+    vars(exception)[LOG_KEY] = report
+    if headers:
+        vars(exception)["headers"] = headers  # the proxy passes only these on to its client
+    return exception
+
+
+def as_mid_stream(exception: Exception, *, answered: bool, text: str) -> Exception:
+    """The same exception, made to tell the Router whether another provider may take over a stream that has begun.
+
+    Left alone, LiteLLM would rule that out after reasoning, never allow it for a 4xx, and hide the type from callers.
+    """
+    exception.__class__ = _MID_STREAM_TYPES[type(exception)]
+    vars(exception).update(original_exception=None, is_pre_first_chunk=not answered, generated_content=text)
+    return exception

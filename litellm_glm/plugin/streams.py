@@ -1,0 +1,100 @@
+"""A driver's batches as the chunks that LiteLLM's stream wrapper needs, in the order that it needs them."""
+
+from collections import deque
+
+from litellm.types.utils import ModelResponseStream
+
+from litellm_glm.drive import awaiting, blocking
+from litellm_glm.drive.job import Batch
+from litellm_glm.errors import GLMError
+from litellm_glm.jsontext import Json
+from litellm_glm.plugin.call import Call
+from litellm_glm.plugin.exceptions import as_mid_stream
+
+
+class _Chunks:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self._ready: deque[Json | Exception] = deque()
+        self._begun = False
+
+    def _take(self, batch: Batch) -> None:
+        head = self.call.exchange.head
+        chunks = [head.chunk(piece) for piece in batch.pieces]
+        if batch.last:
+            completion = self.call.succeeded()
+            # LiteLLM rebuilds the finish chunk, so the facts need another. An empty one would upset its bridges.
+            if chunks or not (self._begun and self.call.bridged):
+                chunks.append(head.with_closing_facts(chunks.pop() if chunks else head.chunk(), completion))
+            if completion["usage"]:  # it discards usage that arrives with or after the finish chunk
+                chunks.append(head.chunk() | {"usage": completion["usage"]})
+            chunks.append(head.chunk(finish=completion["choices"][0]["finish_reason"]))
+        self._begun = True
+        self._ready += chunks
+
+    def _fail(self, error: GLMError) -> None:
+        exchange = self.call.exchange
+        if not self._begun:
+            raise self.call.failed(error) from error
+        # LiteLLM prices a broken stream from its chunks, so the last ask's usage goes there.
+        self._ready += [
+            exchange.head.chunk() | {"usage": usage} for usage in self.call.bill.not_entered(exchange.wasted)
+        ]
+        exception = self.call.exception(error)
+        self._ready.append(as_mid_stream(exception, answered=exchange.has_answered, text=exchange.text_shown))
+
+    def _pop(self) -> ModelResponseStream:
+        item = self._ready.popleft()
+        if isinstance(item, Exception):
+            raise item
+        return ModelResponseStream(**item)
+
+
+class Chunks(_Chunks):
+    def __init__(self, call: Call) -> None:
+        super().__init__(call)
+        self._batches = blocking.Stream(call.job())
+
+    def open(self) -> None:
+        """Wait for payload, so that a request that fails at once raises where it was made."""
+        while not self._ready:
+            try:
+                self._take(next(self._batches))
+            except GLMError as error:
+                self._fail(error)
+
+    def __iter__(self) -> "Chunks":
+        return self
+
+    def __next__(self) -> ModelResponseStream:
+        self.open()
+        return self._pop()
+
+    def close(self) -> None:
+        self._batches.close()
+
+
+class AsyncChunks(_Chunks):
+    def __init__(self, call: Call) -> None:
+        super().__init__(call)
+        self._batches = awaiting.Stream(call.async_job())
+
+    async def open(self) -> None:
+        while not self._ready:
+            try:
+                self._take(await anext(self._batches))
+            except GLMError as error:
+                self._fail(error)
+
+    def __aiter__(self) -> "AsyncChunks":
+        return self
+
+    async def __anext__(self) -> ModelResponseStream:
+        await self.open()
+        return self._pop()
+
+    def close(self) -> None:
+        self._batches.close()
+
+    async def aclose(self) -> None:
+        await self._batches.aclose()
