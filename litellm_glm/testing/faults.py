@@ -1,0 +1,108 @@
+"""GLM's reported faults, each a function from a sound turn to a faulty one.
+
+A fault that does not apply, such as cut arguments on a turn without calls, gives back an equal turn.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+from litellm_glm.testing.prompts import native_markup
+from litellm_glm.testing.raw import DROP, to_json
+from litellm_glm.testing.refusals import Refusal
+from litellm_glm.testing.turns import Call, Turn
+
+Fault = Callable[[Turn], Turn]
+
+
+def _with_calls(change: Fault) -> Fault:
+    return lambda turn: change(turn) if turn.calls else turn
+
+
+def _each_call(change: Callable[[Call], Call]) -> Fault:
+    return _with_calls(lambda turn: replace(turn, calls=[change(call) for call in turn.calls]))
+
+
+def _arguments(change: Callable[[str], str]) -> Fault:
+    """A call without arguments has none to spoil."""
+    return _each_call(
+        lambda call: call if call.argument_text == "{}" else replace(call, arguments=change(call.argument_text))
+    )
+
+
+def _with_json(change: Callable[[str], str]) -> Fault:
+    return lambda turn: replace(turn, text=change(turn.text)) if turn.text.startswith(("{", "[")) else turn
+
+
+def _half(text: str) -> str:
+    return text[: len(text) // 2]
+
+
+def _values_as_strings(call: Call) -> Call:
+    arguments = json.loads(call.argument_text)
+    strings = {key: value if isinstance(value, str) else to_json(value) for key, value in arguments.items()}
+    return call if strings == arguments else replace(call, arguments=strings)
+
+
+def _cut_short(turn: Turn) -> Turn:
+    if not turn.calls:
+        return replace(turn, text=_half(turn.text))
+    *whole, last = turn.calls
+    return replace(turn, calls=[*whole, replace(last, arguments=_half(last.argument_text))])
+
+
+def _before_answer(turn: Turn) -> Turn:
+    return replace(turn, text="", calls=(), finish=None)
+
+
+def _duplicate_ids(turn: Turn) -> Turn:
+    return replace(turn, calls=[replace(call, id="call_0") for call in turn.calls]) if len(turn.calls) > 1 else turn
+
+
+def _glued_calls(turn: Turn) -> Turn:
+    glued = "".join(call.argument_text for call in turn.calls)
+    return replace(turn, calls=[replace(turn.calls[0], arguments=glued)]) if len(turn.calls) > 1 else turn
+
+
+def _think_tags(turn: Turn) -> Turn:
+    return replace(turn, reasoning="", text=f"<think>{turn.reasoning}</think>{turn.text}") if turn.reasoning else turn
+
+
+FAULTS: dict[str, Fault] = {
+    "preamble": _with_calls(lambda turn: replace(turn, text="Let me look that up.")),
+    "cut_arguments": _with_calls(_cut_short),
+    "lost_arguments": _arguments(lambda text: "{}"),
+    "object_arguments": _each_call(
+        lambda call: replace(call, arguments=json.loads(call.argument_text), as_object=True)
+    ),
+    "double_encoded_arguments": _arguments(to_json),
+    "repeated_arguments": _arguments(lambda text: text * 2),
+    "trailing_comma": _arguments(lambda text: text.rstrip()[:-1] + ",}"),
+    "values_as_strings": _each_call(_values_as_strings),
+    "glued_calls": _glued_calls,
+    "missing_ids": _each_call(lambda call: replace(call, id=None)),
+    "duplicate_ids": _duplicate_ids,
+    "missing_name": _each_call(lambda call: replace(call, name="")),
+    "tagged_name": _each_call(lambda call: replace(call, name=f"<tool_call>{call.name}\n")),
+    "stop_beside_calls": _with_calls(lambda turn: replace(turn, finish="stop")),
+    "lost_calls": _with_calls(lambda turn: replace(turn, calls=(), finish="tool_calls")),
+    "markup_in_text": _with_calls(
+        lambda turn: replace(turn, text=turn.text + native_markup(turn.calls), calls=(), finish=None)
+    ),
+    "markup_in_reasoning": _with_calls(
+        lambda turn: replace(_before_answer(turn), reasoning=turn.reasoning + native_markup(turn.calls))
+    ),
+    "cut_markup": _with_calls(
+        lambda turn: replace(_before_answer(turn), text=native_markup(turn.calls).removesuffix("</tool_call>"))
+    ),
+    "ignored_tool_choice": _with_calls(lambda turn: replace(_before_answer(turn), text="I can answer that myself.")),
+    "think_tags": _think_tags,
+    "fenced_json": _with_json(lambda text: f"```json\n{text}\n```"),
+    "ignored_schema": _with_json(lambda text: "Here is the answer in plain words."),
+    "empty_reply": lambda turn: replace(_before_answer(turn), reasoning=""),
+    "reasoning_only": lambda turn: replace(_before_answer(turn), reasoning=turn.reasoning or "Let me think."),
+    "network_error": lambda turn: replace(_cut_short(turn), finish="network_error"),
+    "cut_stream": lambda turn: replace(_cut_short(turn), ending=DROP),
+    "no_finish": lambda turn: replace(_cut_short(turn), finish=""),
+    "error_in_200": lambda turn: replace(_before_answer(turn), ending=Refusal(1234, status=200)),
+}
