@@ -26,6 +26,8 @@ from litellm_glm.errors import (
 )
 
 if TYPE_CHECKING:
+    from litellm_glm.client.wrapping import wrap
+    from litellm_glm.library import Normalized, assemble_stream, deltas_present, denormalize_request, normalize_response
     from litellm_glm.plugin.callback import clean_history
     from litellm_glm.plugin.provider import Provider
     from litellm_glm.plugin.setup import register
@@ -36,6 +38,12 @@ if TYPE_CHECKING:
 
 # These cost an import of pydantic, openai or LiteLLM, which is put off until one is used.
 _LAZY = {
+    "Normalized": "library",
+    "assemble_stream": "library",
+    "deltas_present": "library",
+    "denormalize_request": "library",
+    "normalize_response": "library",
+    "wrap": "client.wrapping",
     "Report": "reports",
     "Settings": "settings",
     "clean_history": "plugin.callback",
@@ -58,14 +66,20 @@ __all__ = [
     "LimitExceeded",
     "MalformedToolArguments",
     "MissingKey",
+    "Normalized",
     "Report",
     "Settings",
     "StreamAssemblyError",
     "UnsupportedProtocolShape",
     "UnsupportedRequest",
+    "assemble_stream",
     "clean_history",
+    "deltas_present",
+    "denormalize_request",
+    "normalize_response",
     "register",
     "report",
+    "wrap",
 ]
 
 if not TYPE_CHECKING:  # type checkers would otherwise accept any name

@@ -164,7 +164,7 @@ class Exchange:
             if attempt is None:
                 self._remember(None)
                 raise
-            self._attempt = attempt
+            self._attempt, self.last_error = attempt, error
             return pieces
 
     def report(self) -> Json:

@@ -30,6 +30,10 @@ class Host:
     max_stops: int = 4
     max_tools: int | None = None
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"accept-language": "en-US,en"} if self.vendor else {}  # for errors in English
+
 
 _ZAI = Host(
     "zai",

@@ -97,6 +97,18 @@ def encode(value: object) -> bytes:
         return json.dumps(value, separators=(",", ":")).encode()
 
 
+def decode(content: bytes) -> Any:
+    """The value of JSON bytes from the wire, or None if they are not JSON."""
+    try:
+        return pydantic_core.from_json(content)
+    except ValueError:
+        pass  # the fast parser also refuses half a surrogate pair
+    try:
+        return parse(content.decode())
+    except ValueError:
+        return None
+
+
 def same(left: object, right: object) -> bool:
     """Whether two parsed values mean the same. Unlike `==`, it tells true from 1."""
     if isinstance(left, dict) and isinstance(right, dict):

@@ -42,6 +42,7 @@ def report(response: object) -> Report | None:
     found = (
         _field(_field(response, "provider_specific_fields"), RESPONSE_KEY)
         or _field(response, LOG_KEY)
+        or _field(_field(response, "body"), LOG_KEY)
         or _field(_field(_field(response, "logging_obj"), "model_call_details"), LOG_KEY)
     )
     return Report.model_validate(found) if found else None

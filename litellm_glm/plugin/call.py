@@ -1,7 +1,6 @@
 """One call from LiteLLM: its arguments made into an exchange, and the outcome told to its loggers."""
 
 from collections.abc import Awaitable
-from typing import Any
 
 import httpx
 import litellm
@@ -12,16 +11,16 @@ from litellm.types.utils import Choices, ModelResponse, Usage
 
 from litellm_glm import jsontext
 from litellm_glm.drive.job import Job
-from litellm_glm.endpoint import Endpoint, find_endpoint
+from litellm_glm.endpoint import find_endpoint
 from litellm_glm.errors import GLMError
 from litellm_glm.exchange import Ask, Caller, Exchange
 from litellm_glm.jsontext import Json
-from litellm_glm.memory.records import digest
 from litellm_glm.models import model_for
 from litellm_glm.plugin import PROVIDER, callback, prices
 from litellm_glm.plugin.billing import Bill
 from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.shared import STORE
+from litellm_glm.plugin.tenant import tenant_of
 from litellm_glm.plugin.transport import Transport
 from litellm_glm.reports import LOG_KEY, RESPONSE_KEY
 from litellm_glm.request.target import Target
@@ -29,7 +28,6 @@ from litellm_glm.settings import read_settings
 
 _BRIDGED_ROUTES = ("anthropic_messages", "aanthropic_messages", "responses", "aresponses")
 _LITELLM_ONLY = ("max_retries", "extra_headers", "cache_control_injection_points", "json_mode")
-_IDENTITY = ("user_api_key_hash", "user_api_key_team_id", "user_api_key_user_id")
 
 
 class Call:
@@ -108,7 +106,8 @@ class Call:
         request |= {"messages": arguments["messages"], "stream": stream}
         drop_params = litellm.drop_params is True or params.get("drop_params") is True
         target = Target(self.model, model_for(self.model), endpoint.host, drop_params)
-        caller = Caller(_tenant(params, endpoint), self._transport.timeout.read, self.bridged, endpoint.key)
+        tenant = tenant_of(self._logging, params, endpoint)
+        caller = Caller(tenant, self._transport.timeout.read, self.bridged, endpoint.key)
         self.exchange = Exchange(request, target, settings, caller)
 
     def _announced(self, ask: Ask) -> bytes:
@@ -118,11 +117,3 @@ class Call:
         self._logged_request = {"complete_input_dict": ask.body, "api_base": self._transport.url, "headers": headers}
         self._logging.pre_call(input=self._arguments["messages"], api_key="", additional_args=self._logged_request)
         return ask.content
-
-
-def _tenant(params: Json, endpoint: Endpoint) -> str:
-    """Who may get a remembered turn back: the holder of the proxy's key, or else of the host's."""
-    # On Messages and Responses `metadata` is the client's own field, and the proxy's is `litellm_metadata`.
-    metadata: Any = params.get("litellm_metadata") or params.get("metadata") or {}
-    identity = [str(metadata.get(name) or "") for name in _IDENTITY]
-    return digest(*identity) if identity[0] else digest(*identity, endpoint.key or "", endpoint.url)

@@ -26,9 +26,7 @@ class Transport:
         client: object,
     ) -> None:
         self.url = endpoint.url
-        self.headers = {"content-type": "application/json"}
-        if endpoint.host.vendor:
-            self.headers["accept-language"] = "en-US,en"  # for errors in English
+        self.headers = {"content-type": "application/json", **endpoint.host.headers}
         if endpoint.key:
             self.headers["authorization"] = f"Bearer {endpoint.key}"
         for name, value in headers.items():

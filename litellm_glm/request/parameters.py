@@ -33,6 +33,14 @@ _LOWEST = {"temperature": 0, "top_p": 0.01}
 _TOKEN_CAPS = ("max_tokens", "max_completion_tokens")
 
 
+def with_extra_body(body: Json) -> Json:
+    """A request as it is on the wire, with the fields that OpenAI lacks back in `extra_body`, where they came from."""
+    known = {*ELSEWHERE, *HINTS, *DEMANDS, *_LOWEST, *_TOKEN_CAPS}
+    extra, given = {name: value for name, value in body.items() if name not in known}, body.get("extra_body") or {}
+    request = {name: value for name, value in body.items() if name in known}
+    return request | {"extra_body": extra | given if isinstance(given, dict) else given}
+
+
 def lower_parameters(request: Json, target: Target) -> Json:
     host = target.host
     body: Json = {}

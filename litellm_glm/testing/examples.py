@@ -42,7 +42,7 @@ def _example(schema: object, root: Json, depth: int) -> Any:
     match kind[0] if isinstance(kind, list) else kind:
         case "object":
             properties = schema.get("properties", {})
-            names = schema.get("required", properties if depth == 0 else [])
+            names: Any = schema.get("required", properties if depth == 0 else [])
             return {name: _example(properties.get(name, {}), root, depth + 1) for name in names}
         case "array":
             length = max(schema.get("minItems", 0), min(int(depth <= _FULL_DEPTH), schema.get("maxItems", 1)))
