@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: bench soak demo test lint
 
 demo: .venv/.base
 	$(BIN)/litellm-glm demo
@@ -16,6 +16,12 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/.bench
+	$(BIN)/python -m benchmarks.soak
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -26,3 +32,7 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[proxy,dev]'
 	touch $@ .venv/.base
+
+.venv/.bench: .venv/.dev
+	$(INSTALL) --editable '.[bench]'
+	touch $@

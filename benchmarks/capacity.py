@@ -1,0 +1,41 @@
+"""How many live streams one proxy worker holds before the first token takes a second."""
+
+import asyncio
+import statistics
+import time
+
+from benchmarks.latency import first_through_proxy
+from benchmarks.workloads import WORKLOADS
+
+LIMIT = 1.0  # seconds until the first token
+STEPS = (25, 50, 75, 100, 150, 200, 250, 300, 400, 500, 600, 800, 1000)
+_WORKLOAD = WORKLOADS["live-10"]
+_TURN_SECONDS = 3.5
+_TURNS = 3
+
+
+def ramp(lab, provider):
+    """For more and more agents: the 95th percentile of the first token, and the median whole turn, in seconds."""
+    lab.run(first_through_proxy(lab.session, lab.proxy, provider, _WORKLOAD))
+    for agents in STEPS:
+        firsts, turns = zip(*lab.run(_load(lab, provider, agents)), strict=True)
+        first = statistics.quantiles(firsts, n=20)[-1]
+        yield agents, first, statistics.median(turns)
+        if first > LIMIT:
+            return
+        time.sleep(2)
+
+
+async def _load(lab, provider, agents):
+    """Agents start evenly over the length of a turn, and each asks again as soon as it has its answer."""
+
+    async def agent(position):
+        await asyncio.sleep(_TURN_SECONDS * position / agents)
+        timings = []
+        for _ in range(_TURNS):
+            start = time.perf_counter()
+            first = await first_through_proxy(lab.session, lab.proxy, provider, _WORKLOAD, to_the_end=True)
+            timings.append((first, time.perf_counter() - start))
+        return timings
+
+    return [timing for timings in await asyncio.gather(*map(agent, range(agents))) for timing in timings]

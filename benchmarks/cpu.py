@@ -1,0 +1,69 @@
+"""CPU for each request, with the two providers taking turns in one run."""
+
+import asyncio
+import ctypes
+import gc
+import inspect
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.interfaces import requester
+from benchmarks.lab import PROVIDERS
+from benchmarks.routes import ROUTES
+
+_IDLE_WINDOW = 0.1  # seconds
+_IDLE_SHARE = 0.02
+
+
+def compare(lab, interface, workload, rounds):
+    """Median milliseconds of CPU for one request, by provider."""
+    clock = _clock_of(lab.proxy.process.pid) if interface in ROUTES else time.process_time
+    asks = {provider: requester(lab, interface, provider, workload) for provider in PROVIDERS}
+    for position in range(len(workload.remembered)):
+        _run(lab, asks["glm"], 1, 1, extra_headers={"x-remembered": str(position)})
+    for ask in asks.values():
+        _run(lab, ask, workload.at_once, min(workload.repeats, 5))
+
+    costs = {provider: [] for provider in PROVIDERS}
+    for round in range(rounds):
+        for provider in PROVIDERS[:: -1 if round % 2 else 1]:
+            gc.collect()
+            before = lab.run(_once_idle(clock))
+            answers = _run(lab, asks[provider], workload.at_once, workload.repeats)
+            costs[provider].append(1000 * (lab.run(_once_idle(clock)) - before) / len(answers))
+            for answer in answers:
+                answer.check(workload.turn)
+    return {provider: statistics.median(each) for provider, each in costs.items()}
+
+
+def _run(lab, ask, lanes, repeats, **extra):
+    async def lane():
+        return [await ask(**extra) for _ in range(repeats)]
+
+    async def together():
+        return await asyncio.gather(*(lane() for _ in range(lanes)))
+
+    if inspect.iscoroutinefunction(ask):
+        by_lane = lab.run(together())
+    else:
+        with ThreadPoolExecutor(lanes) as pool:
+            by_lane = list(pool.map(lambda _: [ask(**extra) for _ in range(repeats)], range(lanes)))
+    return [answer for answers in by_lane for answer in answers]
+
+
+def _clock_of(pid):
+    """Another process's CPU clock. The figures in /proc move in steps of 10 ms."""
+    clock = ctypes.c_int()
+    if failure := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(failure, "The proxy's CPU clock cannot be read.")
+    return lambda: time.clock_gettime(clock.value)
+
+
+async def _once_idle(clock):
+    """The clock's reading, once the logging that follows a response has ended."""
+    while True:
+        before = clock()
+        await asyncio.sleep(_IDLE_WINDOW)
+        if clock() - before < _IDLE_WINDOW * _IDLE_SHARE:
+            return before
