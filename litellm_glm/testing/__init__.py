@@ -4,7 +4,7 @@ It shares no code with the provider, so that a mistake in one is not repeated in
 """
 
 from litellm_glm.testing.characters import CHARACTERS, Character
-from litellm_glm.testing.faults import FAULTS
+from litellm_glm.testing.faults import FAULT_SUMMARIES, FAULTS
 from litellm_glm.testing.host import Reply, SimulatedHost
 from litellm_glm.testing.player import Player
 from litellm_glm.testing.raw import DONE, DROP, KEEP_ALIVE, Body, Events, Pause
@@ -18,6 +18,7 @@ __all__ = [
     "DONE",
     "DROP",
     "FAULTS",
+    "FAULT_SUMMARIES",
     "KEEP_ALIVE",
     "Body",
     "Call",

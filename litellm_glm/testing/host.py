@@ -61,6 +61,7 @@ class SimulatedHost(LoopbackServer):
     def reset(self) -> None:
         """Also forget the script and empty the cache."""
         self.script()
+        self.usages: list[Usage] = []  # of each turn that was served, while recording
         self._cache = PrefixCache()
         self._request_ids: LRUCache[str, bool] = LRUCache(_REMEMBERED_REQUEST_IDS)
         super().reset()
@@ -89,6 +90,8 @@ class SimulatedHost(LoopbackServer):
             cached=self._cache.serve(body["model"], prompt, render_turn(turn)),
             reasoning=count_tokens(turn.reasoning) * choices,
         )
+        if self.record:
+            self.usages.append(usage)
         splits_calls = not character.vendor or bool(body.get("tool_stream") and model.tool_stream)
         return Answer(turn, usage, body, character, choices, splits_calls).lay_out()
 

@@ -56,9 +56,9 @@ class Player:
 def _sound_turn(body: Json) -> Turn:
     last = body["messages"][-1]
     said = text_of(last.get("content"))
-    if tool := _tool_to_call(body, said):
-        arguments = example_of({"type": "object", **(tool.get("parameters") or {})})
-        return Turn(reasoning=f"The tool {tool['name']} can help here.\n", calls=[Call(tool["name"], arguments)])
+    if tools := _tools_to_call(body, said):
+        calls = [Call(tool["name"], _arguments_for(tool)) for tool in tools]
+        return Turn(reasoning=f"The tool {tools[0]['name']} can help here.\n", calls=calls)
     reasoning = "I have what I need, so I can answer.\n"
     if (schema := _requested_schema(body)) is not None:
         return Turn(to_json(example_of(schema)), reasoning=reasoning)
@@ -68,7 +68,13 @@ def _sound_turn(body: Json) -> Turn:
     return Turn(to_json({"answer": answer}) if wants_json else answer, reasoning=reasoning)
 
 
-def _tool_to_call(body: Json, said: str) -> Json | None:
+def _arguments_for(tool: Json) -> Json:
+    schema = tool.get("parameters")
+    arguments = example_of({"type": "object", **schema}) if isinstance(schema, dict) else None
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def _tools_to_call(body: Json, said: str) -> list[Json]:
     tools: dict[object, Json] = {
         tool["function"]["name"]: tool["function"] for tool in body.get("tools") or [] if tool["type"] == "function"
     }
@@ -76,15 +82,17 @@ def _tool_to_call(body: Json, said: str) -> Json | None:
     earlier, _, closing = said.rpartition("\n\n")
     instruction = closing if earlier or not after_result else ""
     if not tools or choice == "none" or _FORBIDS_CALL.search(instruction):
-        return None
-    if forced := tools.get(value_at(choice, "function.name")):
-        return forced
+        return []
+    if forced := tools.get(str(value_at(choice, "function.name"))):
+        return [forced]
     words = re.findall(r"[\w-]+", instruction)
     named = [tool for name, tool in tools.items() if name in words]
+    if named and "in parallel" in instruction:
+        return named
     # Agent frameworks take the answer through a tool such as `final_answer`, so that one goes last.
     ordered = sorted(named or tools.values(), key=lambda tool: tool["name"].startswith("final") != after_result)
     ordered_to = choice == "required" or _ORDERS_CALL.search(instruction)
-    return ordered[0] if not after_result or ordered_to or ordered[0]["name"].startswith("final") else None
+    return ordered[:1] if not after_result or ordered_to or ordered[0]["name"].startswith("final") else []
 
 
 def _requested_schema(body: Json) -> Json | None:

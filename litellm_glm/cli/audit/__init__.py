@@ -1,0 +1,59 @@
+"""`litellm-glm audit`."""
+
+from litellm_glm.cli.audit import view
+from litellm_glm.cli.audit.layouts import read_reply, read_request
+from litellm_glm.cli.audit.source import Source
+from litellm_glm.cli.exits import Exit, Stop
+from litellm_glm.cli.fixtures import Fixture, Outcome
+from litellm_glm.cli.screen import Screen
+from litellm_glm.errors import GLMError, InvalidRequest, InvalidSettings, LimitExceeded
+from litellm_glm.jsontext import Json
+from litellm_glm.library import deltas_present, normalize_response
+from litellm_glm.reports import Report
+
+
+def run(screen: Screen, path: str, request_path: str | None, host: str | None, *, strict: bool) -> Exit:
+    if path == request_path == "-":
+        raise Stop("The reply and the request cannot both come from standard input.")
+    request = read_request(Source.read(request_path)) if request_path else None
+    source = Source.read(path)
+    try:
+        saved = read_reply(source)
+        outcome = _judged(saved.reply, request, {"host": host} if host else {})
+    except InvalidRequest as error:
+        raise Stop(f"{request_path or source.name}: the request is invalid. {error}") from None
+    except LimitExceeded as error:
+        raise Stop(f"{source.name}: {error}") from None
+
+    line = _line_of(outcome.error, source)
+    if screen.as_json:
+        screen.json(view.as_json(saved, outcome, line))
+    else:
+        view.show(screen, source.name, saved, outcome, line)
+        if request is None and not isinstance(saved.reply, Fixture):
+            screen.say("\nWith --request, calls and markup are also checked against your tools.", "dim")
+    return Exit.FAULT if outcome.error or (strict and outcome.report.deltas) else Exit.OK
+
+
+def _judged(reply: str | bytes | Fixture, request: Json | None, settings: Json) -> Outcome:
+    if isinstance(reply, Fixture):
+        changes = {"request": reply.request | (request or {}), "settings": reply.settings | settings}
+        return reply.model_copy(update=changes).play()
+    try:
+        normalized = normalize_response(reply, request, settings=settings)
+    except (InvalidRequest, InvalidSettings):
+        raise
+    except GLMError as error:
+        deltas = deltas_present(reply, request, settings=settings)
+        return Outcome(Report(deltas=[delta.kind for delta in deltas]), error=error)
+    return Outcome(normalized.glm_report, normalized.as_openai_dict())
+
+
+def _line_of(error: GLMError | None, source: Source) -> int | None:
+    """Where the bytes that could not be read stand in the file."""
+    if error is None or not isinstance(error.fragment, bytes):
+        return None
+    opening = error.fragment.strip().partition(b"\n")[0].decode(errors="replace")
+    # With its line's end, since a cut event also begins many whole ones.
+    offset = (source.text + "\n").find(opening + "\n") if opening else -1
+    return source.line_at(offset) if offset >= 0 else None

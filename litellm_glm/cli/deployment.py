@@ -1,0 +1,77 @@
+"""The user's own model, address and key, found as the provider finds them."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from litellm_glm.cli.exits import Exit, Stop
+from litellm_glm.cli.screen import Screen
+from litellm_glm.endpoint import Endpoint, find_endpoint
+from litellm_glm.errors import GLMError, MissingKey
+from litellm_glm.hosts import host_at
+from litellm_glm.settings import read_settings
+
+_PLAIN_YAML = re.compile(r"[A-Za-z][\w./:-]*[\w/]", re.ASCII)
+_OPTIONS_HINT = "Here, give the address with --api-base, and the name of another key variable with --key-env."
+
+
+@dataclass(frozen=True)
+class Deployment:
+    model: str
+    endpoint: Endpoint
+    key_variable: str | None
+
+    @property
+    def address(self) -> str:
+        """Fit to be shown: without a password or a query, which may hold a key."""
+        parts = urlsplit(self.endpoint.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.removesuffix('/chat/completions')}"
+
+    @property
+    def proxy_entry(self) -> str:
+        host, url = self.endpoint.host, self.endpoint.url
+        lines = [
+            "model_list:",
+            f"  - model_name: {_yaml(self.model.rpartition('/')[2].lower())}",
+            "    litellm_params:",
+            f"      model: {_yaml(f'glm/{self.model}')}",
+        ]
+        if url != f"{self.address}/chat/completions":
+            lines.append("      api_base: os.environ/GLM_API_BASE # the address may hold a secret")
+        elif self.address != host.address:
+            lines.append(f"      api_base: {_yaml(self.address)}")
+        if self.key_variable:
+            lines.append(f"      api_key: {_yaml(f'os.environ/{self.key_variable}')}")
+        if host.name != "generic" or host_at(url) != host:
+            lines.append(f"    model_info: {{glm: {{host: {host.name}}}}}")
+        lines += ["litellm_settings:", "  custom_provider_map: [{provider: glm, custom_handler: litellm_glm.handler}]"]
+        return "\n".join(lines)
+
+
+def find_deployment(
+    screen: Screen, model: str, host: str | None, api_base: str | None, key_env: str | None
+) -> Deployment:
+    """From here on, the screen keeps its key secret."""
+    settings = read_settings({"host": host})
+    model = model.strip().removeprefix("glm/")
+    if not model or not model.isprintable():
+        raise Stop("--model needs the name of a model, such as glm-5.2.")
+    if key_env and not os.environ.get(key_env, "").strip():
+        # The name stays out of the message: it may be the key itself.
+        raise Stop("The variable that --key-env names is not set. Give its name, not the key.", Exit.BAD_SETUP)
+    try:
+        endpoint = find_endpoint(settings.host, api_base, os.environ[key_env] if key_env else None, os.environ.get)
+    except GLMError as error:
+        hint = "To try a host without a key, run litellm-glm simulate." if isinstance(error, MissingKey) else ""
+        raise Stop(f"{error}\n{_OPTIONS_HINT} {hint}".strip(), Exit.BAD_SETUP) from None
+    screen.keep_secret(endpoint.key)
+    screen.keep_secret(urlsplit(endpoint.url).password)
+    variables = [key_env] if key_env else ["GLM_API_KEY", "ZAI_API_KEY"]
+    variable = next((name for name in variables if os.environ.get(name, "").strip() == endpoint.key), None)
+    return Deployment(model, endpoint, variable)
+
+
+def _yaml(text: str) -> str:
+    return text if _PLAIN_YAML.fullmatch(text) else json.dumps(text)

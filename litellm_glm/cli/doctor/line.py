@@ -1,0 +1,67 @@
+"""The doctor's line to the host: it sends a body, and keeps all that comes back."""
+
+import time
+from contextlib import suppress
+
+import httpx
+
+from litellm_glm.cli.fixtures import SavedReply
+from litellm_glm.cli.screen import Screen
+from litellm_glm.endpoint import Endpoint
+from litellm_glm.errors import GLMError, HostTimeout, HostUnreachable, LimitExceeded
+from litellm_glm.limits import MAX_EVENT_BYTES
+
+
+class Line(httpx.BaseTransport):
+    """Also a transport for the openai SDK. Its headers are left behind, since it fills them from OPENAI_* variables."""
+
+    def __init__(self, endpoint: Endpoint, timeout: float, screen: Screen) -> None:
+        self.replies: list[SavedReply] = []
+        self.request_count = 0
+        self.failure: GLMError | None = None  # of the last request, if it got no reply
+        self._url, self._timeout, self._screen = endpoint.url, timeout, screen
+        headers = {"content-type": "application/json", "user-agent": "litellm-glm doctor", **endpoint.host.headers}
+        if endpoint.key:
+            headers["authorization"] = f"Bearer {endpoint.key}"
+        self._client = httpx.Client(headers=headers, timeout=timeout)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        reply = self.ask(request.read())
+        if reply is None:
+            raise httpx.ConnectError(str(self.failure))
+        return httpx.Response(reply.status, content=reply.content)
+
+    def ask(self, content: bytes) -> SavedReply | None:
+        """The reply, or None with the reason in `failure`."""
+        self.request_count += 1
+        self.failure = None
+        try:
+            self.replies.append(self._post(content))
+            return self.replies[-1]
+        except httpx.TimeoutException:
+            self.failure = HostTimeout(f"The host did not answer within {self._timeout:g} seconds.")
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            self.failure = HostUnreachable(f"No connection to the host ({type(error).__name__}: {error}).")
+        except LimitExceeded as error:
+            self.failure = error
+        return None
+
+    def _post(self, content: bytes) -> SavedReply:
+        deadline, received = time.monotonic() + self._timeout, bytearray()
+        # A connection that breaks midway leaves a cut reply, which is the core's to judge.
+        with (
+            self._client.stream("POST", self._url, content=content) as response,
+            suppress(httpx.RemoteProtocolError, httpx.ReadError),
+        ):
+            for data in response.iter_bytes():
+                received += data
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("")
+                if len(received) > MAX_EVENT_BYTES:
+                    raise LimitExceeded(f"The reply is larger than {MAX_EVENT_BYTES // 2**20} MiB.")
+        # Before anything quotes or shortens it: a host may echo the key.
+        text = self._screen.redacted(received.decode(errors="replace"))
+        return SavedReply.from_wire(response.status_code, text.encode())

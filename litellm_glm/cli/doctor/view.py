@@ -1,0 +1,107 @@
+"""What `doctor` prints."""
+
+from dataclasses import asdict
+
+from litellm_glm.cli.deployment import Deployment
+from litellm_glm.cli.doctor.checks import CHECKS, Score
+from litellm_glm.cli.doctor.diagnosis import Problem
+from litellm_glm.cli.doctor.examination import SIDES, Estimate, Findings
+from litellm_glm.cli.doctor.sides import Trial
+from litellm_glm.cli.screen import BAD, GOOD, WEAK, Cell, Screen
+from litellm_glm.cli.tokens import dollars
+from litellm_glm.jsontext import Json
+from litellm_glm.models import model_for
+
+_STYLES = {"ok": GOOD, "no": WEAK, "fail": BAD, "n/a": "dim"}
+_RATIOS = (22, 39, 39)
+_LEGEND = (
+    "Raw: an OpenAI request sent as it is. Normalized: the same request through litellm_glm.\n"
+    "Each check is one try, so a fault that is rare may not show."
+)
+
+
+def announce(screen: Screen, deployment: Deployment, estimate: Estimate) -> None:
+    """On standard error, where it shows at once even if the results are piped."""
+    host, cost = deployment.endpoint.host, estimate.tokens.cost(model_for(deployment.model).price)
+    screen.note(f"Model    {deployment.model}")
+    screen.note(f"Address  {deployment.address} (host: {host.name})")
+    screen.note(f"Key      {f'from {deployment.key_variable}' if deployment.key_variable else 'none'}")
+    price = (
+        "No price is known for this model." if cost is None else f"That is about {dollars(cost, 3)} at Z.ai's prices."
+    )
+    if host.switch == "plan":
+        price = "They count towards the Coding Plan's quota."
+    tokens = round(estimate.tokens.prompt + estimate.tokens.completion, -3)
+    screen.note(f"\nThis takes {estimate.requests} small requests, and one more for each turn that is asked again.")
+    screen.note(f"They hold about {tokens:,} tokens. {price}\n")
+
+
+def setup_as_json(deployment: Deployment, estimate: Estimate) -> Json:
+    cost = estimate.tokens.cost(model_for(deployment.model).price)
+    return {
+        "model": deployment.model,
+        "address": deployment.address,
+        "host": deployment.endpoint.host.name,
+        "key_variable": deployment.key_variable,
+        "estimate": {"requests": estimate.requests, "cost": cost},
+    }
+
+
+def findings_as_json(deployment: Deployment, findings: Findings) -> Json:
+    return {
+        "problem": findings.problem and asdict(findings.problem),
+        "answered_by": findings.answered_by,
+        "checks": {name: {side: asdict(each[side]) for side in SIDES} for name, each in findings.scores.items()},
+        "warm_turn": {
+            side: {"seconds": round(trial.seconds, 3), "tokens": asdict(trial.tokens), "cost": _cost(trial, deployment)}
+            for side, trial in findings.warm_turns.items()
+        },
+        "proxy_entry": None if findings.problem else deployment.proxy_entry,
+    }
+
+
+def show_problem(screen: Screen, problem: Problem) -> None:
+    screen.say(f"There is a problem with the {problem.part}, so no check was run.", BAD)
+    screen.say(f"{problem.message}\n")
+    screen.say(problem.advice)
+
+
+def show_findings(screen: Screen, deployment: Deployment, findings: Findings) -> None:
+    screen.say("The key, the address and the model name work.", GOOD)
+    if findings.answered_by and findings.answered_by.lower() != deployment.model.lower():
+        screen.say(f"The host answers {deployment.model} with {findings.answered_by}.", WEAK)
+    screen.say()
+    checks = [[check.title, *(_cell(findings.scores[check.name][side]) for side in SIDES)] for check in CHECKS]
+    total = ["Passed", *(_passed([each[side] for each in findings.scores.values()]) for side in SIDES)]
+    columns = [_warm_column(findings.warm_turns.get(side), deployment) for side in SIDES]
+    warm = zip(("Warm turn: latency", "  reasoning tokens", "  cost"), *columns, strict=True)
+    screen.table(["Check", "Raw", "Normalized"], checks, [total], warm, ratios=_RATIOS, ruled=True)
+    screen.say(f"\n{_LEGEND} Costs are at Z.ai's prices.", "dim")
+    if findings.failed:
+        screen.say(f"\nFailed even when normalized: {', '.join(check.title for check in findings.failed)}.", BAD)
+        if deployment.endpoint.host.name == "generic":
+            screen.say("The address does not say what kind of host this is. If you know, name it with --host.")
+    screen.say("\nPaste this into your proxy's configuration:\n", "bold")
+    screen.verbatim(deployment.proxy_entry)
+
+
+def _cell(score: Score) -> Cell:
+    return f"{score.verdict:<4}  {score.detail}".strip(), _STYLES[score.verdict]
+
+
+def _passed(scores: list[Score]) -> str:
+    return f"{sum(score.verdict == 'ok' for score in scores)} of {sum(score.verdict != 'n/a' for score in scores)}"
+
+
+def _warm_column(trial: Trial | None, deployment: Deployment) -> tuple[str, str, str]:
+    if trial is None:
+        return "-", "-", "-"
+    if not trial.tokens.prompt:
+        return f"{trial.seconds:.2f} s", "not reported", "not reported"
+    uncounted = trial.message.get("reasoning_content") and not trial.tokens.reasoning
+    reasoning = "not reported" if uncounted else f"{trial.tokens.reasoning:,}"
+    return f"{trial.seconds:.2f} s", reasoning, dollars(_cost(trial, deployment))
+
+
+def _cost(trial: Trial, deployment: Deployment) -> float | None:
+    return trial.tokens.cost(model_for(deployment.model).price) if trial.tokens.prompt else None
