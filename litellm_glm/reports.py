@@ -43,7 +43,8 @@ def report(response: object) -> Report | None:
         _field(_field(response, "provider_specific_fields"), RESPONSE_KEY)
         or _field(response, LOG_KEY)
         or _field(_field(response, "body"), LOG_KEY)
-        or _field(_field(_field(response, "logging_obj"), "model_call_details"), LOG_KEY)
+        or _of_failure_event(response)
+        or _of_stream(response)
     )
     return Report.model_validate(found) if found else None
 
@@ -55,6 +56,19 @@ def public_headers(headers: Mapping[str, str], secret: str | None) -> dict[str, 
         for name, value in headers.items()
         if name.lower() not in _PRIVATE_HEADERS and not (secret and secret in value)
     }
+
+
+def _of_failure_event(details: object) -> object:
+    """A stream's failure is logged in the background, when the next attempt may have cleared `LOG_KEY`."""
+    failed = _field(_field(details, "standard_logging_object"), "status") == "failure"
+    return failed and _field(_field(details, "exception"), LOG_KEY)
+
+
+def _of_stream(stream: object) -> object:
+    details = _field(_field(stream, "logging_obj"), "model_call_details")
+    found = _field(details, LOG_KEY)
+    # A failed attempt's report is on its error. The stream may have gone on with a fallback.
+    return None if found is _field(_field(details, "exception"), LOG_KEY) else found
 
 
 def _field(holder: object, name: str) -> object:

@@ -26,7 +26,9 @@ from litellm_glm.reports import LOG_KEY, RESPONSE_KEY
 from litellm_glm.request.target import Target
 from litellm_glm.settings import read_settings
 
-_BRIDGED_ROUTES = ("anthropic_messages", "aanthropic_messages", "responses", "aresponses")
+_MESSAGES_ROUTES = ("anthropic_messages", "aanthropic_messages")
+_RESPONSES_ROUTES = ("responses", "aresponses")
+_BRIDGED_ROUTES = _MESSAGES_ROUTES + _RESPONSES_ROUTES
 _LITELLM_ONLY = ("max_retries", "extra_headers", "cache_control_injection_points", "json_mode")
 
 
@@ -37,7 +39,6 @@ class Call:
         # A Messages or Responses request, which LiteLLM translates to chat and back.
         self.bridged = self._logging.call_type in _BRIDGED_ROUTES
         self.bill = Bill(self._logging, f"{PROVIDER}/{self.model}")
-        self._logging.model_call_details.pop(LOG_KEY, None)  # the proxy uses one logging object for all its retries
         callback.install()
         try:
             self._prepare(arguments, stream)
@@ -60,6 +61,8 @@ class Call:
             api_key="",
             additional_args=self._logged_request,
         )
+        if completion["choices"][0]["finish_reason"] == "content_filter":
+            self.bill.hand_over()  # to a content policy fallback
         return completion
 
     def response(self) -> ModelResponse:
@@ -80,6 +83,13 @@ class Call:
 
     def exception(self, error: GLMError) -> Exception:
         return as_litellm(error, self.model, self.log_report())
+
+    def let_router_see_failure(self) -> None:
+        """The Messages bridge turns a failure into an event unless this hook is set, as the proxy sets it."""
+        routed = "model_group" in (self._arguments["litellm_params"].get("litellm_metadata") or {})
+        hook = getattr(self._logging, "on_detached_stream_failure", None)
+        if routed and hook is None and self._logging.call_type in _MESSAGES_ROUTES:
+            self._logging.on_detached_stream_failure = _ignore
 
     @property
     def provider_headers(self) -> Json:
@@ -106,6 +116,9 @@ class Call:
         request |= {"messages": arguments["messages"], "stream": stream}
         drop_params = litellm.drop_params is True or params.get("drop_params") is True
         target = Target(self.model, model_for(self.model), endpoint.host, drop_params)
+        # LiteLLM derives this from a Responses tool that coding agents offer by default, and drops it for `zai/` too.
+        if self._logging.call_type in _RESPONSES_ROUTES and request.pop("web_search_options", None) is not None:
+            target.note("web_search: dropped")
         tenant = tenant_of(self._logging, params, endpoint)
         caller = Caller(tenant, self._transport.timeout.read, self.bridged, endpoint.key)
         self.exchange = Exchange(request, target, settings, caller)
@@ -117,3 +130,7 @@ class Call:
         self._logged_request = {"complete_input_dict": ask.body, "api_base": self._transport.url, "headers": headers}
         self._logging.pre_call(input=self._arguments["messages"], api_key="", additional_args=self._logged_request)
         return ask.content
+
+
+async def _ignore(_failure: Exception) -> None:
+    """LiteLLM's stream wrapper has logged the failure already."""

@@ -1,5 +1,6 @@
 """Our errors as the LiteLLM exceptions that make retries, cooldowns and fallbacks do the right thing."""
 
+from functools import partial
 from typing import Any
 
 import httpx
@@ -30,6 +31,7 @@ _TYPES: dict[Failure, Any] = {
 _MID_STREAM_TYPES = {
     kind: type(kind.__name__, (exceptions.MidStreamFallbackError, kind), {}) for kind in _TYPES.values()
 }
+_PLAIN_TYPES = {mid_stream: kind for kind, mid_stream in _MID_STREAM_TYPES.items()}
 # The real request would carry the key along with the exception.
 _REQUEST = httpx.Request("POST", "https://glm.invalid/chat/completions")
 
@@ -43,6 +45,8 @@ def as_litellm(error: GLMError, model: str, report: Json | None = None) -> Excep
     exception: Exception = _TYPES[error.failure](**fields)
     exception.__cause__ = error
     vars(exception)[LOG_KEY] = report
+    # LiteLLM's exceptions cannot be unpickled or copied, which breaks a process pool that one is raised in.
+    vars(exception)["__reduce_ex__"] = partial(_recipe, error, model, report)
     if headers:
         vars(exception)["headers"] = headers  # the proxy passes only these on to its client
     return exception
@@ -56,3 +60,18 @@ def as_mid_stream(exception: Exception, *, answered: bool, text: str) -> Excepti
     exception.__class__ = _MID_STREAM_TYPES[type(exception)]
     vars(exception).update(original_exception=None, is_pre_first_chunk=not answered, generated_content=text)
     return exception
+
+
+def allows_takeover(exception: Exception) -> bool:
+    """Whether this ended a stream of ours that had carried only reasoning."""
+    return type(exception) in _PLAIN_TYPES and bool(vars(exception)["is_pre_first_chunk"])
+
+
+def as_final(exception: Exception) -> None:
+    """If this ended a stream of ours after part of an answer, make it an exception that no Router recovers from."""
+    if type(exception) in _PLAIN_TYPES and not allows_takeover(exception):
+        exception.__class__ = _PLAIN_TYPES[type(exception)]
+
+
+def _recipe(error: GLMError, model: str, report: Json | None, _protocol: int) -> tuple[object, ...]:
+    return as_litellm, (error, model, report)

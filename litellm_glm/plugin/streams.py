@@ -36,10 +36,10 @@ class _Chunks:
         exchange = self.call.exchange
         if not self._begun:
             raise self.call.failed(error) from error
-        # LiteLLM prices a broken stream from its chunks, so the last ask's usage goes there.
-        self._ready += [
-            exchange.head.chunk() | {"usage": usage} for usage in self.call.bill.not_entered(exchange.wasted)
-        ]
+        if usage := self.call.bill.enter_broken_stream(exchange.wasted):
+            self._ready.append(exchange.head.chunk() | {"usage": usage})
+        if not exchange.has_answered:
+            self.call.let_router_see_failure()
         exception = self.call.exception(error)
         self._ready.append(as_mid_stream(exception, answered=exchange.has_answered, text=exchange.text_shown))
 
