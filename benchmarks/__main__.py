@@ -90,9 +90,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3, help="measurements of which the median is taken")
     parser.add_argument("--chart", help="write a chart of the first table to this SVG file")
     options = parser.parse_args()
-    print(
-        f"{os.cpu_count()} cores, Python {platform.python_version()}, LiteLLM {version('litellm')}. The host is simulated."
-    )
+    print(f"Simulated host, {os.cpu_count()} cores, Python {platform.python_version()}, LiteLLM {version('litellm')}")
     with Lab() as lab:
         for name in options.only:
             PARTS[name](lab, options)

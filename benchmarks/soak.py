@@ -77,7 +77,7 @@ class Soak:
         return _verdict(events_in(content, response.status == 200), turn)
 
     async def flood(self):
-        """How much of an endless answer the host gets rid of, and the proxy's growth, while the client reads nothing."""
+        """What the host can write of a huge answer, and how the proxy grows, while the client reads nothing."""
         written = 0
 
         def events():

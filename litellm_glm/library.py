@@ -60,9 +60,13 @@ def normalize_response(reply: Reply, request: Request | None = None, *, settings
     With the OpenAI `request`, its tools guide the repairs and its constraints are checked.
     """
     exchange = _fed(reply, request, settings)
-    exchange.conclude()
-    if exchange.completion is None:  # only a refused thinking level is asked again outside `reasks`
-        raise exchange.last_error
+    try:
+        exchange.conclude()
+        if exchange.completion is None:  # only a refused thinking level is asked again outside `reasks`
+            raise exchange.last_error
+    except GLMError as error:
+        error.fragment = reply if error.fragment is None else error.fragment
+        raise
     left_out = {"provider_specific_fields"} if exchange.completion["usage"] else {"provider_specific_fields", "usage"}
     body = {name: value for name, value in exchange.completion.items() if name not in left_out}
     return Normalized(Report(**exchange.report()), jsontext.encode(body))
@@ -147,6 +151,8 @@ def _plain(value: object) -> object:
 
 
 def _encoded(event: object) -> bytes:
+    if not isinstance(event, Mapping | BaseModel):
+        raise UnsupportedProtocolShape("A chunk is not an object.", Delta.REPLY_UNREADABLE, fragment=event)
     try:
         return jsontext.encode(_plain(event))
     except RecursionError:
