@@ -27,7 +27,9 @@ _STORE = Store()
 
 
 class Call:
-    def __init__(self, request: Any, options: Json, client: Any, http: ModuleType, settings: Settings) -> None:
+    def __init__(
+        self, request: Any, messages: object, options: Json, client: Any, http: ModuleType, settings: Settings
+    ) -> None:
         self._request, self._options, self._client, self._http = request, options, client, http
         self._started = time.monotonic()
         url = str(request.url)
@@ -41,6 +43,7 @@ class Call:
             body = jsontext.decode(request.content)
             if not isinstance(body, dict) or not isinstance(name := body.get("model"), str):
                 raise InvalidRequest("The request must be an object with a model.", fragment=body)
+            body["messages"] = body.get("messages") or messages
             self.exchange = Exchange(with_extra_body(body), Target(name, model_for(name), host), settings, caller)
         except GLMError as error:
             raise as_openai(error, request, http) from error
