@@ -42,6 +42,7 @@ from litellm_glm.settings import Settings
 _LONGEST_REFUSAL = 64 * 1024  # bytes
 _SERVER_FAILURES = (Failure.SERVER, Failure.BAD_GATEWAY, Failure.UNAVAILABLE)
 _CALL_BEGUN = (Delta.MARKUP_CUT, Delta.CALLS_MISSING)
+_STOP_MAY_HAVE_CUT = (Delta.STOP_IN_REASONING, Delta.MARKUP_CUT, Delta.ARGUMENTS_INVALID)
 
 
 @dataclass(frozen=True)
@@ -155,8 +156,9 @@ class Exchange:
         pieces: list[Piece] = []
         try:
             self._close_reply()
-            pieces += self._live_pieces()
-            return pieces + self._deliver(self._judge())
+            turns = self._judge()
+            pieces += self._live_pieces(ended=True)
+            return pieces + self._deliver(turns)
         except GLMError as error:
             if usage := self._reading.usage:
                 self.wasted.append(usage)
@@ -165,7 +167,7 @@ class Exchange:
                 self._remember(None)
                 raise
             self._attempt, self.last_error = attempt, error
-            return pieces
+            return pieces + self._live_pieces(ended=True)
 
     def report(self) -> Json:
         reading = self._reading if self._asks else None
@@ -189,11 +191,11 @@ class Exchange:
         keep = preamble == "keep" or (preamble == "auto" and self._caller.native_preamble)
         self._outlet = Outlet(self._plan, self.settings, self._met, keep_preamble=keep)
 
-    def _live_pieces(self) -> list[Piece]:
+    def _live_pieces(self, *, ended: bool = False) -> list[Piece]:
         draft = self._reading.first
         if not self.streaming or draft is None:
             return []
-        pieces = self._outlet.pass_on(draft)
+        pieces = self._outlet.pass_on(draft, ended=ended)
         if pieces:
             self.head.settle(self._reading.head)
         return pieces
@@ -284,7 +286,9 @@ class Exchange:
             return None
         self._met.update(filter(None, [delta]))
         draft = self._reading.first
-        call_begun = delta in _CALL_BEGUN or bool(draft and (draft.calls.calls or draft.blocks))
+        call_begun = (
+            delta in _CALL_BEGUN or self._outlet.calls_only or bool(draft and (draft.calls.calls or draft.blocks))
+        )
         if not self._reasks_left or self._outlet.has_shown_calls:
             return None
         if self._outlet.has_answered and not (call_begun and self._plan.choice.mode != "none"):
@@ -297,5 +301,5 @@ class Exchange:
             stream=attempt.stream and not (call_begun and correction is None),
             correction=correction or attempt.correction,
             narrow_tools=attempt.narrow_tools or delta is Delta.TOOL_CHOICE_IGNORED,
-            own_stops=attempt.own_stops or delta is Delta.STOP_IN_REASONING,
+            own_stops=attempt.own_stops or delta in _STOP_MAY_HAVE_CUT,
         )

@@ -16,7 +16,7 @@ class Outbox:
         self._batch = batch
         self._runs: list[tuple[str, list[Piece]]] = []
         self._size = 0
-        self._last_kind: str | None = None
+        self._last_subject: str | int | None = None  # a kind of text, or a call's index
         self._taken_at = 0.0
 
     @property
@@ -28,11 +28,12 @@ class Outbox:
         for piece in pieces:
             kind, value = piece
             self._size += len(value[0]["function"]["arguments"] if kind == CALLS else value)
-            begins = kind != self._last_kind or not self._batch or (kind == CALLS and "id" in value[0])
+            subject = value[0]["index"] if kind == CALLS else kind
+            begins = subject != self._last_subject or not self._batch
             if begins or not self._runs:
                 self._runs.append((kind, []))
             self._runs[-1][1].append(piece)
-            self._last_kind = kind
+            self._last_subject = subject
             self.due = min(self.due, 0 if begins or self._size >= _FULL else self._taken_at + WINDOWS[kind])
 
     def take(self, now: float) -> list[Piece]:

@@ -108,7 +108,7 @@ def _read_name(given: str, tools: Toolset, met: set[Delta]) -> tuple[str, str | 
         return given, None
 
     inner = given.strip().removeprefix(markup.OPEN).removesuffix(markup.CLOSE)
-    prose, blocks = markup.scan(markup.OPEN + inner + markup.CLOSE)
+    prose, blocks = markup.scan(markup.OPEN + inner + markup.CLOSE, declared)
     name, arguments = "", None
     if not prose and len(blocks) == 1 and blocks[0].complete and blocks[0].pairs:
         name, arguments = blocks[0].name, block_arguments(blocks[0])

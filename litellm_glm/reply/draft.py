@@ -16,14 +16,15 @@ from litellm_glm.request.plan import Plan
 Piece = tuple[str, Any]
 REASONING, TEXT, CALLS = "reasoning_content", "content", "tool_calls"
 
-NORMAL_FINISHES = frozenset({"stop", "tool_calls", "function_call", "tool_use", "end_turn", "stop_sequence", "eos"})
+CALL_FINISHES = frozenset({"tool_calls", "function_call", "tool_use"})
+NORMAL_FINISHES = CALL_FINISHES | {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
 _COMMON_FIELDS = frozenset({"role", REASONING, TEXT})
 
 
 class Draft:
     def __init__(self, plan: Plan, met: set[Delta], *, batch: bool) -> None:
         self.fresh: list[Piece] = []  # reasoning and prose that nobody has collected yet
-        self.calls = Assembler(met)
+        self.calls = Assembler(plan.tools.by_name, met)
         self.finish: str | None = None
         self.extras: Json = {}  # further fields of the message
         self.logprobs: list[object] = []
@@ -33,10 +34,11 @@ class Draft:
         self._halves = {REASONING: "", TEXT: ""}
         self._run: list[str] = []  # deltas of one kind go through the filters together
         self._run_kind = REASONING
+        self._refusal: list[str] = []
         self._think = ThinkTags(met)
         self._boxes = BoxMarkers(met) if plan.target.model.vision else None
         self._stops = StopStrings(plan.stops, met) if plan.stops else None
-        self._markup = Scanner() if plan.may_call else None
+        self._markup = Scanner(plan.tools.by_name) if plan.may_call else None
 
     @property
     def reasoning(self) -> str:
@@ -66,11 +68,9 @@ class Draft:
                     self._add(REASONING, reasoning)
                 if text := delta.get(TEXT):
                     self._add(TEXT, text)
-        elif isinstance(message := choice.get("message"), dict):
-            self.flush()
-            if not self.size:  # otherwise it only sums up the deltas before it
-                self._take_all(message, whole=True)
-        elif delta is not None or message is not None or choice.get("text"):
+            if "message" in choice:
+                self._take_message(choice["message"])
+        elif not self._take_message(message := choice.get("message")) and (delta or message or choice.get("text")):
             raise _unreadable("A choice has neither a message nor a delta.", choice)
 
         if choice.get("finish_reason") or choice.get("logprobs"):
@@ -96,7 +96,21 @@ class Draft:
 
     def close(self) -> None:
         self.flush()
+        for kind in filter(self._halves.get, (REASONING, TEXT)):  # the other half never came
+            self._halves[kind] = ""
+            self._add(kind, "\N{REPLACEMENT CHARACTER}")
+            self.flush()
         self._filter(*self._think.close(), last=True)
+        if self._refusal:
+            self.extras["refusal"] = "".join(self._refusal)
+
+    def _take_message(self, message: object) -> bool:
+        if not isinstance(message, dict):
+            return False
+        self.flush()
+        if not self.size:  # otherwise it only sums up the deltas before it
+            self._take_all(message, whole=True)
+        return True
 
     def _take_all(self, message: Json, *, whole: bool) -> None:
         reasoning = message.get(REASONING) or self._renamed_reasoning(message)
@@ -110,7 +124,7 @@ class Draft:
         if entries := message.get(CALLS) or self._enveloped_calls(message):
             self._take_calls(entries, whole=whole)
         if isinstance(refusal := message.get("refusal"), str) and refusal:
-            self.extras["refusal"] = self.extras.get("refusal", "") + refusal
+            self._refusal.append(refusal)
             self.size += len(refusal)
         if isinstance(annotations := message.get("annotations"), list) and annotations:
             self._keep("annotations", annotations)

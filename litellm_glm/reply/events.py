@@ -59,7 +59,7 @@ class Decoder:
             raise UnsupportedProtocolShape(f"The reply {what}. Check api_base.", Delta.REPLY_UNREADABLE, fragment=rest)
 
     def _sniff(self, data: bytes) -> bytes:
-        opening = (bytes(self._buffer) + data).removeprefix(codecs.BOM_UTF8).lstrip()
+        opening = (bytes(self._buffer) + data).lstrip(codecs.BOM_UTF8 + b" \t\r\n")
         self._buffer.clear()
         if len(opening) < _SNIFFED_BYTES:
             self._buffer += opening
@@ -105,10 +105,11 @@ class Decoder:
                     raise _too_large()
 
     def _other_field(self, line: bytes) -> None:
+        # Unknown fields are to be ignored, but one with a chunk in it is a data line that lost its beginning.
+        if not _FIELD.match(line.strip()) or (b'"choices"' in line and not line.startswith(b":")):
+            raise _torn(line)
         if line.startswith(b"event:"):
             self._event_name = line[6:].strip()
-        elif not _FIELD.match(line.strip()):
-            raise _torn(line)
 
     def _end_of_event(self) -> Json | None:
         data = bytes(self._data)

@@ -2,12 +2,13 @@
 
 import io
 import re
+from collections.abc import Container
 
 from litellm_glm import jsontext
 from litellm_glm.deltas import Delta
 from litellm_glm.errors import LimitExceeded, UnsupportedProtocolShape
 from litellm_glm.jsontext import Json
-from litellm_glm.limits import MAX_CALLS
+from litellm_glm.limits import MAX_CALLS, MAX_NAME_CHARS
 
 _STRUCTURE = re.compile(r'\\.?|["{}\[\]]', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -77,9 +78,9 @@ class RawCall:
 
 
 class Assembler:
-    def __init__(self, met: set[Delta]) -> None:
+    def __init__(self, declared: Container[str], met: set[Delta]) -> None:
         self.calls: list[RawCall] = []
-        self._met = met
+        self._declared, self._met = declared, met
         self._by_index: dict[int, RawCall] = {}
         self._by_id: dict[str, RawCall] = {}
 
@@ -140,12 +141,17 @@ class Assembler:
         if not call.name:
             return call
         if name != call.name:
-            return call if not other_id and not call.size else None  # a name may come in pieces
+            return call if not other_id and not call.size and self._may_be_one_name(call.name, name) else None
         if other_id:
-            return None if call.closed or not (call.size or arguments) else call
+            return None if call.closed or not (call.size or arguments) or (opens and index is None) else call
         if not id and call.closed and (opens or not (arguments or call.id)):
             return call if call.size == len("{}") else None
         return call
+
+    def _may_be_one_name(self, start: str, more: str) -> bool:
+        """A name may come in pieces, but two declared names are two calls."""
+        declared = self._declared
+        return start not in declared or more not in declared or start + more in declared
 
     def _anonymous(self, index: int | None, id: str, name: str) -> bool:
         return bool(self.calls) and not id and (self.calls[-1].index, self.calls[-1].name) == (index, name)
@@ -171,4 +177,6 @@ class Assembler:
             return 0
         if name:
             call.name = name if name.startswith(call.name) else call.name + name
+            if len(call.name) > MAX_NAME_CHARS:
+                raise LimitExceeded(f"A tool's name has grown past {MAX_NAME_CHARS:,} characters.")
         return len(name)

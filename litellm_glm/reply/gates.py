@@ -1,30 +1,25 @@
 """The gates between markup and a call. Running a quoted example is worse than missing a call, so doubt means text."""
 
-import html
-import re
 from functools import cached_property
 
 from litellm_glm import jsontext
 from litellm_glm.deltas import Delta
 from litellm_glm.errors import MalformedToolArguments
 from litellm_glm.reply.calls import Call, block_arguments, checked_call, new_id
-from litellm_glm.reply.markup import Block
-from litellm_glm.request.content import text_of
+from litellm_glm.reply.echoes import ShownMarkup
+from litellm_glm.reply.markup import CLOSE, Block
 from litellm_glm.request.plan import Plan
-
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
-_NOISE = re.compile(r"\\+[nrt]?|[\s\ud800-\udfff\U00010000-\U0010ffff]+")
-_NAME = re.compile(r"<tool_call>([^<]*)")
-_PAIR = re.compile(r"<arg_key>([^<]*)</arg_key><arg_value>([^<]*)")
 
 
 class Gates:
     def __init__(self, plan: Plan, met: set[Delta]) -> None:
         self._plan, self._met = plan, met
 
-    def calls_in(self, blocks: list[Block], *, alone: bool) -> list[Call]:
-        """The calls that the blocks ending a message stand for: all of them, or none. `alone` means without prose."""
-        if not blocks or any(map(self._is_echo, blocks)):
+    def calls_in(self, blocks: list[Block], prose: str) -> list[Call]:
+        """The calls that the blocks after this prose stand for: all of them, or none."""
+        prose = prose.rstrip()
+        # Prose that ends in markup holds the first blocks of this row, which were quoted.
+        if not blocks or prose.endswith(CLOSE) or any(map(self._shown.holds, blocks)):
             return []
         *whole, last = blocks
         met: set[Delta] = set()
@@ -32,7 +27,7 @@ class Gates:
         if not all(call and call.fits for call in calls):
             return []
         if not last.complete:
-            if self._is_cut_call(last, expected=alone or bool(whole)):
+            if self._is_cut_call(last, expected=not prose or bool(whole)):
                 raise _cut(last)
             return []
         self._met |= met
@@ -45,7 +40,7 @@ class Gates:
             copy = self._call(block, set())
             if copy and any(_repeats(copy, call, whole=block.complete) for call in calls):
                 self._met.add(Delta.MARKUP_COPY)
-            elif not block.complete and block.named and copy and not self._is_echo(block):
+            elif not block.complete and block.named and copy and not self._shown.holds(block):
                 raise _cut(block)
             else:
                 kept.append(block.text)
@@ -61,27 +56,13 @@ class Gates:
         return call
 
     def _is_cut_call(self, block: Block, *, expected: bool) -> bool:
-        names = self._plan.tools.by_name
-        if block.named:
-            return block.name in names
-        # A bare opening tag after prose is a mention of the tag.
-        return any(name.startswith(block.name) for name in names) if block.name else expected
-
-    def _is_echo(self, block: Block) -> bool:
-        """Whether the model was shown this call, in any layout, order of keys or escaping."""
-        pairs = {(_plain(key), _plain(value).partition("<")[0]) for key, value in block.pairs}
-        return any(_plain(block.name) in names and pairs <= shown for names, shown in self._shown)
+        if not block.name:
+            return expected  # a bare opening tag after prose is a mention of the tag
+        return any(name.startswith(block.name) for name in self._plan.tools.by_name)
 
     @cached_property
-    def _shown(self) -> list[tuple[set[str], set[tuple[str, str]]]]:
-        texts = [text_of(message) for message in self._plan.messages if message["role"] != "assistant"]
-        plain = [_plain(text) for text in texts if "tool_call" in text]
-        return [(set(_NAME.findall(text)), set(_PAIR.findall(text))) for text in plain]
-
-
-def _plain(text: str) -> str:
-    """Text without what JSON escaping, HTML escaping and layout can change."""
-    return _NOISE.sub("", html.unescape(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)))
+    def _shown(self) -> ShownMarkup:
+        return ShownMarkup(self._plan.messages)
 
 
 def _repeats(copy: Call, call: Call, *, whole: bool) -> bool:

@@ -7,7 +7,7 @@ from litellm_glm.deltas import Delta
 from litellm_glm.errors import BrokenTurn, Failure, HostError, IncompleteTurn, StreamAssemblyError, quoted
 from litellm_glm.reply.calls import Call, repair_call, settled_id
 from litellm_glm.reply.demands import check_calls, checked_json
-from litellm_glm.reply.draft import NORMAL_FINISHES, Draft
+from litellm_glm.reply.draft import CALL_FINISHES, NORMAL_FINISHES, Draft
 from litellm_glm.reply.gates import Gates
 from litellm_glm.reply.markup import OPEN, scan
 from litellm_glm.request.plan import Plan
@@ -75,7 +75,7 @@ class Judge:
         if draft.calls.calls:
             turn.calls = self._structured_calls(draft)
             turn.text = draft.prose + gates.without_copies(draft.blocks, turn.calls)
-        elif calls := gates.calls_in(draft.blocks, alone=not draft.prose.strip()):
+        elif calls := gates.calls_in(draft.blocks, draft.prose):
             self.met.add(Delta.MARKUP_IN_TEXT)
             turn.calls, turn.text = calls, draft.prose
         elif (
@@ -84,8 +84,8 @@ class Judge:
             and OPEN in turn.reasoning
             and not self._stop_may_have_fired(draft)
         ):
-            thought, blocks = scan(turn.reasoning)
-            if calls := gates.calls_in(blocks, alone=False):
+            thought, blocks = scan(turn.reasoning, self.plan.tools.by_name)
+            if calls := gates.calls_in(blocks, thought):
                 self.met.add(Delta.MARKUP_IN_REASONING)
                 turn.calls, turn.reasoning_to_replay = calls, thought
 
@@ -129,7 +129,7 @@ class Judge:
                 self.met.add(Delta.SCHEMA_MISSED)
 
     def _finish_with_text(self, turn: Turn, draft: Draft, finish: str) -> None:
-        if finish in ("tool_calls", "function_call", "tool_use") and "builtin_tool_calls" not in draft.extras:
+        if finish in CALL_FINISHES and "builtin_tool_calls" not in draft.extras:
             raise IncompleteTurn("The turn promised tool calls and has none.", Delta.CALLS_MISSING, fragment=turn.text)
         if not turn.text.strip() and not draft.stopped:
             self._judge_empty(turn, draft)

@@ -1,6 +1,7 @@
 """Finds GLM's native `<tool_call>` markup at the end of a text, however the text is split. It judges nothing."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -13,7 +14,7 @@ OPEN, CLOSE = "<tool_call>", "</tool_call>"
 _KEY, _KEY_END, _VALUE, _VALUE_END = "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"
 _TAGS = (OPEN, CLOSE, _KEY, _KEY_END, _VALUE, _VALUE_END)
 _TAG = re.compile(f"({'|'.join(_TAGS)})")
-_LONGEST_NAME = 256
+_LONGEST_NAME = 256  # of a tool or a key
 
 
 @dataclass
@@ -42,15 +43,18 @@ class _In(Enum):
 class Scanner:
     """Returns prose as soon as it is known to be prose, and keeps the blocks that may end the text."""
 
-    def __init__(self) -> None:
+    def __init__(self, declared: Container[str]) -> None:
         self.blocks: list[Block] = []
+        self._declared = declared
         self._state = _In.PROSE
         self._quoting = Quoting()
         self._discussing = False  # prose followed a block, so this text is about markup and none of it is a call
         self._partial = ""
         self._prose: list[str] = []
-        self._key = self._value = self._value_end = 0  # places in the last block's pieces
-        self._key_text = ""
+        self._key = ""
+        self._value = self._value_end = 0  # places in the last block's pieces
+        self._inner_values = 0  # pairs that were opened inside the value and are still open
+        self._after_inner_key = False
 
     def feed(self, text: str) -> str:
         if self._discussing:
@@ -101,14 +105,12 @@ class Scanner:
     def _advance(self, block: Block, piece: str) -> bool:
         """Take the next piece of the markup, or return false if it shows that this is no call."""
         state, here = self._state, len(block.pieces)
-        if state in (_In.VALUE, _In.AFTER_VALUE):
-            if state is _In.AFTER_VALUE and piece in (_KEY, CLOSE):
-                block.pairs.append((self._key_text, "".join(block.pieces[self._value : self._value_end])))
-                self._next_part(block, piece)
-            elif piece == _VALUE_END:
-                self._state, self._value_end = _In.AFTER_VALUE, here
-            elif not piece.isspace():
-                self._state = _In.VALUE
+        if state is _In.AFTER_VALUE and piece in (_KEY, CLOSE):
+            block.pairs.append((self._key.strip(), "".join(block.pieces[self._value : self._value_end])))
+            self._next_part(block, piece)
+        elif state in (_In.VALUE, _In.AFTER_VALUE):
+            if not piece.isspace():
+                self._extend_value(piece, here)
         elif state is _In.NAME:
             if piece not in _TAGS:
                 block.name += piece
@@ -117,10 +119,12 @@ class Scanner:
                 return False
             block.name, block.named = block.name.strip(), True
             self._next_part(block, piece)
+            return block.name in self._declared
         elif state is _In.KEY:
             if piece != _KEY_END:
-                return piece not in _TAGS
-            self._state, self._key_text = _In.AFTER_KEY, "".join(block.pieces[self._key :]).strip()
+                self._key += piece
+                return piece not in _TAGS and len(self._key) <= _LONGEST_NAME
+            self._state = _In.AFTER_KEY
         elif state is _In.AFTER_KEY and piece == _VALUE:
             self._state, self._value = _In.VALUE, here + 1
         elif state is _In.AFTER_BLOCK and piece == OPEN:
@@ -132,12 +136,24 @@ class Scanner:
             return piece.isspace()
         return True
 
+    def _extend_value(self, piece: str, here: int) -> None:
+        """A pair inside a value keeps its own closing tag. Otherwise a value that was left open, or a call that was
+        begun again, would swallow what follows and still look whole."""
+        self._state = _In.VALUE
+        if piece == _VALUE and self._after_inner_key:
+            self._inner_values += 1
+        elif piece == _VALUE_END and self._inner_values:
+            self._inner_values -= 1
+        elif piece == _VALUE_END:
+            self._state, self._value_end = _In.AFTER_VALUE, here
+        self._after_inner_key = piece == _KEY_END
+
     def _next_part(self, block: Block, tag: str) -> None:
         block.complete = tag == CLOSE
-        self._state, self._key = _In.AFTER_BLOCK if block.complete else _In.KEY, len(block.pieces) + 1
+        self._state, self._key = _In.AFTER_BLOCK if block.complete else _In.KEY, ""
 
 
-def scan(text: str) -> tuple[str, list[Block]]:
+def scan(text: str, declared: Container[str]) -> tuple[str, list[Block]]:
     """A whole text's prose, and the blocks that end it."""
-    scanner = Scanner()
+    scanner = Scanner(declared)
     return scanner.feed(text) + scanner.close(), scanner.blocks

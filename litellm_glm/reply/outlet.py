@@ -43,24 +43,24 @@ class Outlet:
         return bool(self._text.tell()) or self.has_shown_calls
 
     def begin_ask(self) -> None:
-        self._calls_only = self.has_answered
+        self.calls_only = self.has_answered  # this ask may supply the calls of the one before, and nothing else
         self._held: list[str] = []
         self._held_bytes = 0
         self._held_is_blank = True
 
-    def pass_on(self, draft: Draft) -> list[Piece]:
-        """What may go out now, of a turn that is still being written."""
+    def pass_on(self, draft: Draft, *, ended: bool) -> list[Piece]:
+        """What may go out now. Of a reply that has `ended`, all but the reasoning waits for the verdict."""
         pieces: list[Piece] = []
-        for kind, text in () if self._calls_only else draft.fresh:
+        for kind, text in () if self.calls_only else draft.fresh:
             if kind == TEXT:
-                if text := self._released(text):
+                if not ended and (text := self._released(text)):
                     self._text.write(text)
                     pieces.append((TEXT, text))
             elif self._settings.reasoning == "show":
                 self._reasoning.write(text)
                 pieces.append((REASONING, text))
         draft.fresh.clear()
-        if self._settings.stream_arguments and draft.calls.calls:
+        if self._settings.stream_arguments and draft.calls.calls and not ended:
             if self._held and not (self._hides_preamble or self._held_is_blank or self.has_answered):
                 return pieces  # a kept preamble must come before its calls
             pieces += self._preview.advance(draft.calls.calls)
@@ -71,7 +71,7 @@ class Outlet:
 
     def finish(self, turn: Turn) -> list[Piece]:
         """The rest of a judged turn."""
-        if self._calls_only:
+        if self.calls_only:
             if turn.finish == "stop":
                 message = "A call broke after text had gone out, and the second try gave no call in its place."
                 raise IncompleteTurn(message, Delta.CALLS_MISSING, fragment=turn.text)
@@ -79,7 +79,8 @@ class Outlet:
         calls = self._preview.settle(turn.calls)
         rest = "" if self.hides(turn) else turn.text[self._text.tell() :]
         self._text.write(rest)
-        return [(TEXT, rest), *calls] if rest else calls
+        text: list[Piece] = [(TEXT, rest)] if rest else []
+        return calls + text if self.has_shown_calls else text + calls  # nothing comes between a call's fragments
 
     def _released(self, text: str) -> str:
         if self._text.tell():

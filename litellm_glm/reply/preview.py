@@ -59,7 +59,9 @@ class Preview:
                     raise _taken_back(shown, sent)
                 call.arguments, call.value = call.unrepaired, jsontext.parse(call.unrepaired)
                 self._met.add(Delta.SCHEMA_MISSED)
-            if rest := call.arguments[len(sent) :]:
+            if index < len(self.shown) - 1:
+                call.arguments = sent  # only white space is left, and clients cannot go back to an earlier call
+            elif rest := call.arguments[len(sent) :]:
                 pieces.append(_fragment(index, rest))
         return pieces + [whole_call(index, call) for index, call in enumerate(calls) if index >= len(self.shown)]
 

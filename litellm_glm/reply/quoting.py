@@ -2,7 +2,11 @@
 
 import re
 
-_TOKEN = re.compile(r"^[ \t]*(?P<fence>`{3,}(?![^\n]*`)|~{3,})|(?P<ticks>`+)|\n[ \t\r]*(?=\n)", re.MULTILINE)
+_TOKEN = re.compile(
+    r"^[ \t]*(?P<item>(?:[-+*]|\d{1,9}[.)])[ \t]+)?(?P<fence>`{3,}(?![^\n`]*`)|~{3,})(?P<info>[^\n]*)"
+    r"|(?P<ticks>`+)|\n[ \t\r]*(?=\n)",
+    re.MULTILINE,
+)
 _QUOTED_LINE = re.compile(r" {4}| {0,3}[\t>]")
 
 
@@ -26,7 +30,8 @@ class Quoting:
         for token in _TOKEN.finditer(text):
             fence, ticks = token["fence"], token["ticks"]
             if self._fence:
-                self._fence = "" if fence and fence.startswith(self._fence) else self._fence
+                if fence and fence.startswith(self._fence) and not (token["item"] or token["info"].strip()):
+                    self._fence = ""
             elif fence:
                 self._fence, self._span = fence, ""
             elif not ticks or ticks == self._span:  # a blank line ends a span too

@@ -7,12 +7,13 @@ from litellm_glm.errors import GLMError, LimitExceeded, StreamAssemblyError, Uns
 from litellm_glm.jsontext import Json
 from litellm_glm.limits import MAX_CHOICES, MAX_TURN_CHARS
 from litellm_glm.refusals import error_in
-from litellm_glm.reply.draft import REASONING, TEXT, Draft
+from litellm_glm.reply.draft import CALLS, REASONING, TEXT, Draft
 from litellm_glm.request.plan import Plan
 
 _ROUTINE_FIELDS = frozenset({"id", "object", "created", "model", "choices"})
 _HEAD_FIELDS = {"id": str, "created": int, "model": str, "system_fingerprint": str, "service_tier": str}
 _EXTRA_FIELDS = ("request_id", "web_search", "content_filter", "provider")
+_OUTPUT_FIELDS = (TEXT, REASONING, CALLS, "reasoning", "reasoning_details")
 _TOKEN_COUNTS = ("prompt_tokens", "completion_tokens")
 _TOKEN_DETAILS = ("prompt_tokens_details", "completion_tokens_details")
 
@@ -26,6 +27,7 @@ class Reading:
         self._usage: Json | None = None
         self._id: object = None
         self._id_is_steady = False  # some gateways give every chunk a new one
+        self._writers = 0  # how many ids output has come under
 
     @property
     def first(self) -> Draft | None:
@@ -48,10 +50,10 @@ class Reading:
         drafts = self.drafts
         try:
             for event in events:
-                if event.get("id") == self._id and event.keys() <= _ROUTINE_FIELDS and self.head:
-                    self._id_is_steady = True
-                else:
+                if not (self.head and event.keys() <= _ROUTINE_FIELDS):
                     self._take_facts(event)
+                if (id := event.get("id")) and not (id == self._id and self._id_is_steady):
+                    self._follow_id(id, event)
                 choices = event.get("choices") or ()
                 if not isinstance(choices, (list, tuple)):
                     raise UnsupportedProtocolShape("choices is not a list.", Delta.REPLY_UNREADABLE, fragment=event)
@@ -82,10 +84,6 @@ class Reading:
             self._usage = usage
         if error := error_in(event):
             raise self._refusal(error)
-        if event.get("id") == self._id and self.head:
-            self._id_is_steady = True
-        else:
-            self._take_new_id(event)
         if "choices" in event and not self.drafts:
             self.head = {name: event[name] for name, kind in _HEAD_FIELDS.items() if type(event.get(name)) is kind}
             self.head.setdefault("id", "")
@@ -93,17 +91,28 @@ class Reading:
             if event.get(name):
                 self.extras[name] = event[name]
 
-    def _take_new_id(self, event: Json) -> None:
-        choices = event.get("choices")
-        if not event.get("id") or not isinstance(choices, list):
-            return
-        deltas = [choice.get("delta") for choice in choices if isinstance(choice, dict)]
-        writes = any(isinstance(delta, dict) and (delta.get(TEXT) or delta.get(REASONING)) for delta in deltas)
-        first = self.first
-        if writes and self._id and first and (self._id_is_steady or first.finish):
+    def _follow_id(self, id: object, event: Json) -> None:
+        """Output comes under one id, or under a new one with every chunk. Anything else is two responses."""
+        if id == self._id:
+            spliced = self._writers > 1
+            self._id_is_steady = bool(self._writers) or _writes(event)
+            self._writers = int(self._id_is_steady)
+        elif _writes(event):
+            spliced = self._id_is_steady or bool(self._writers and self.first and self.first.finish)
+            self._id, self._writers = id, self._writers + 1
+        else:
+            spliced = False
+            self._id = self._id if self._writers else id
+        if spliced:
             raise StreamAssemblyError("A second response continues the first.", Delta.STREAM_SPLICED, fragment=event)
-        if writes or not first:
-            self._id, self._id_is_steady = event["id"], False
+
+
+def _writes(event: Json) -> bool:
+    choices = event.get("choices")
+    deltas = (
+        [choice.get("delta") for choice in choices if isinstance(choice, dict)] if isinstance(choices, list) else []
+    )
+    return any(isinstance(delta, dict) and any(map(delta.get, _OUTPUT_FIELDS)) for delta in deltas)
 
 
 def _counts(usage: object) -> dict[str, int]:
