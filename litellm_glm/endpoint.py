@@ -30,6 +30,11 @@ def find_endpoint(
     if not address:
         raise InvalidSettings(f"The host {host_name} has no address of its own: pass api_base or set GLM_API_BASE.")
     url = _completions_url(address)
+    if url is None:
+        # The address stays out of the message: it may hold a password, or be a key in the wrong place.
+        raise InvalidSettings(
+            "The address (api_base, GLM_API_BASE or ZAI_API_BASE) is not a URL such as https://api.z.ai/api/paas/v4."
+        )
     found = host_at(url)
     host = named or found
 
@@ -39,6 +44,8 @@ def find_endpoint(
         trusted = found.vendor and url.startswith("https://")
         trusted = trusted or bool(zai_address and _completions_url(zai_address) == url)
         key = variable("ZAI_API_KEY") if trusted else None
+    if not isinstance(key, str | None):
+        raise InvalidSettings(f"The API key must be a string, not {type(key).__name__}.")
     key = (key or "").strip()
     if not key and host.needs_key:
         raise MissingKey(
@@ -50,15 +57,14 @@ def find_endpoint(
     return Endpoint(host, url, key or None)
 
 
-def _completions_url(address: str) -> str:
+def _completions_url(address: object) -> str | None:
+    """None for what is not a URL."""
+    text = str(address).strip()
     try:
-        parts = urlsplit(address.strip())
+        parts = urlsplit(text)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        usable = False
-    if not usable:
-        # The address stays out of the message: it may hold a password, or be a key in the wrong place.
-        raise InvalidSettings(
-            "The address (api_base, GLM_API_BASE or ZAI_API_BASE) is not a URL such as https://api.z.ai/api/paas/v4."
-        )
+        return None
+    if not usable or not text.isprintable() or " " in parts.netloc:
+        return None
     return parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()

@@ -1,6 +1,7 @@
 """Where GLM is served, and what each place takes. A new host is a new row."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -29,6 +30,7 @@ class Host:
     tool_types: frozenset[str] = frozenset()  # built-in tools
     max_stops: int = 4
     max_tools: int | None = None
+    reroutes: Mapping[str, str] = field(default_factory=dict, compare=False)  # model asked for: model that answers
 
     @property
     def headers(self) -> dict[str, str]:
@@ -48,6 +50,12 @@ _ZAI = Host(
 _BIGMODEL = replace(
     _ZAI, name="bigmodel", address="https://open.bigmodel.cn/api/paas/v4", tool_types=_ZAI.tool_types | {"mcp"}
 )
+_PLAN_REROUTES = {
+    "glm-5.1": "glm-5.3",
+    "glm-5.2": "glm-5.3",
+    "glm-4.7": "glm-5.3-flash",
+    "glm-5-turbo": "glm-5.3-flash",
+}
 _LOCAL = Host("local", needs_key=False, fields=_OPEN_SERVER, open_ended=True, json_schema=True)
 _NATIVE = Host("native", tool_choices=_ALL_CHOICES, enforces_choice=True, json_schema=True)
 
@@ -55,16 +63,26 @@ HOSTS = {
     host.name: host
     for host in (
         _ZAI,
-        replace(_ZAI, name="zai-coding", address="https://api.z.ai/api/coding/paas/v4", switch="plan"),
+        replace(
+            _ZAI,
+            name="zai-coding",
+            address="https://api.z.ai/api/coding/paas/v4",
+            switch="plan",
+            reroutes=_PLAN_REROUTES,
+        ),
         _BIGMODEL,
         replace(
-            _BIGMODEL, name="bigmodel-coding", address="https://open.bigmodel.cn/api/coding/paas/v4", switch="plan"
+            _BIGMODEL,
+            name="bigmodel-coding",
+            address="https://open.bigmodel.cn/api/coding/paas/v4",
+            switch="plan",
+            reroutes=_PLAN_REROUTES,
         ),
         # A forced choice is a 400 on some of its routes.
         Host(
             "openrouter",
             "https://openrouter.ai/api/v1",
-            fields=_SAMPLING | {"user"},
+            fields=_SAMPLING | {"user", "reasoning"},
             open_ended=True,
             switch="openrouter",
             json_schema=True,
@@ -106,7 +124,7 @@ HOSTS = {
             _NATIVE,
             name="together",
             address="https://api.together.xyz/v1",
-            fields=_SAMPLING | {"n", "top_k", "min_p", "repetition_penalty", "chat_template_kwargs"},
+            fields=_SAMPLING | {"n", "top_k", "min_p", "repetition_penalty", "reasoning", "chat_template_kwargs"},
             switch="together",
         ),
         replace(
@@ -131,7 +149,14 @@ HOSTS = {
             reasoning_fields=("reasoning",),
         ),
         # It may be a reseller in front of Z.ai, so it gets standard fields and is trusted with nothing.
-        replace(_LOCAL, name="generic", switch="as given", tool_choices=_ALL_CHOICES, json_schema=False),
+        replace(
+            _LOCAL,
+            name="generic",
+            fields=_OPEN_SERVER | {"reasoning"},
+            switch="as given",
+            tool_choices=_ALL_CHOICES,
+            json_schema=False,
+        ),
     )
 }
 

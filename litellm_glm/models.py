@@ -69,7 +69,7 @@ UNKNOWN = Model(efforts=ALWAYS_THINKING_EFFORTS, vision=True)
 
 _VERSION = re.compile(r"glm[-_]?(\d)(?:[.p_-](\d)(?![\db]))?")  # hosts write 4.5 as 4p5 and 4-5 too
 _FAMILY = re.compile(f"({'|'.join(map(re.escape, sorted(MODELS, key=len, reverse=True)))})(?![a-z0-9]|\\.\\d)(.*)")
-_SAME_WEIGHTS = re.compile(r"([-:_.](n?v?fp\d+|bf16|int\d|q\d[a-z0-9]*|awq|gguf|\d{4,}|latest|cloud|maas))*")
+_SAME_WEIGHTS = re.compile(r"([-:_.](n?v?fp\d+|bf16|int\d|q\d[a-z0-9_]*|awq|gguf|\d{4,}|latest|cloud|maas))*")
 
 
 @lru_cache(maxsize=256)

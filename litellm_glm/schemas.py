@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -11,23 +12,40 @@ from cachetools import LRUCache, cached
 
 from litellm_glm import jsontext
 from litellm_glm.errors import InvalidRequest, quoted
-from litellm_glm.jsontext import Json
-from litellm_glm.limits import MAX_DEPTH, MAX_INLINED_BYTES, MAX_SCHEMA_REFS
+from litellm_glm.inlining import Inlined, inline
+from litellm_glm.limits import MAX_DEPTH, MAX_SCHEMA_REFS
 
-_DEFINITIONS = ("$defs", "definitions")
-_SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", *_DEFINITIONS})
-_DATA_KEYWORDS = frozenset({"const", "default", "enum", "example", "examples"})
-_ANNOTATIONS = frozenset({"title", "description", "default", "examples"})
-_SHALLOW = 6
+_UNWRITABLE = "A schema in the request is nested too deeply, or holds a value that is not JSON."
+_MOST_BRANCHES = 50_000  # that explaining one failure may visit
+
+
+def _with_or_without_zone(name: str) -> Callable[[str], bool]:
+    fits = jsonschema_rs.validator_for({"format": name}, validate_formats=True).is_valid
+    return lambda text: fits(text) or fits(f"{text}Z")
+
+
+# Models write local times, and pydantic reads them.
+_FORMATS = {name: _with_or_without_zone(name) for name in ("date-time", "time")}
+
+
+def source_of(schema: object) -> bytes:
+    try:
+        return jsontext.encode(schema)
+    except (TypeError, ValueError, RecursionError):
+        raise InvalidRequest(_UNWRITABLE) from None
 
 
 class Schema:
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, strict: bool = False) -> None:
         self.source = source
+        self._strict = strict  # `format` is a rule, as in OpenAI's strict mode, and not just a remark
 
     @cached_property
     def root(self) -> Any:
-        return json.loads(self.source)
+        try:
+            return json.loads(self.source)
+        except RecursionError:
+            raise InvalidRequest(_UNWRITABLE) from None
 
     @cached_property
     def _validator(self) -> jsonschema_rs.Validator | str:
@@ -40,7 +58,7 @@ class Schema:
         # Generators still write older drafts without saying so.
         for build in (jsonschema_rs.validator_for, jsonschema_rs.Draft7Validator, jsonschema_rs.Draft4Validator):
             try:
-                return build(self.root, offline=True, validate_formats=False)
+                return build(self.root, offline=True, validate_formats=self._strict, formats=_FORMATS)
             except (ValueError, jsonschema_rs.ReferencingError) as error:
                 problems.append(quoted(getattr(error, "message", error), 200))
         return f"{problems[0]} (a remote $ref is never fetched)" if b'"$ref"' in self.source else problems[0]
@@ -60,9 +78,7 @@ class Schema:
 
     def explain(self, value: object) -> str:
         """Why a value that does not fit does not."""
-        # Collecting errors visits every branch of every union, which takes forever if references multiply.
-        bounded = self._inlined and (not self._inlined.recursive or jsontext.depth(value) <= _SHALLOW)
-        if bounded and not isinstance(self._validator, str):
+        if self._can_explain(value) and not isinstance(self._validator, str):
             try:
                 self._validator.validate(value)
             except jsonschema_rs.ValidationError as error:
@@ -71,6 +87,14 @@ class Schema:
             except ValueError:
                 return "it holds a value that is not valid Unicode or not a finite number"
         return "it breaks a rule of the schema"
+
+    def _can_explain(self, value: object) -> bool:
+        """Collecting errors visits every branch of every combinator, which takes forever if references multiply."""
+        inlined = self._inlined
+        if inlined is None or inlined.opaque:
+            return False
+        branches: int = inlined.references ** (jsontext.depth(value) + 1)
+        return branches <= _MOST_BRANCHES
 
     def resolve(self, reference: object) -> object:
         """The target of a local `$ref`, or None."""
@@ -85,81 +109,22 @@ class Schema:
         return node
 
     @cached_property
-    def _inlined(self) -> "_Inlining | None":
-        try:
-            return _Inlining(self)
-        except _TooLarge:
-            return None
+    def _inlined(self) -> Inlined | None:
+        usable = isinstance(self.root, dict) and jsontext.depth(self.root) <= MAX_DEPTH
+        return inline(self.root, len(self.source), self.resolve) if usable else None
 
     @property
     def inlined(self) -> Any:
         """The schema with its non-recursive references written out, or as it is if that would be too large."""
-        return self._inlined.result if self._inlined else self.root
+        return self._inlined.root if self._inlined else self.root
+
+    @cached_property
+    def growth(self) -> int | None:
+        """The bytes that inlining adds, or None if it changes nothing."""
+        inlined = self._inlined
+        return inlined.size - len(self.source) if inlined and inlined.root != self.root else None
 
 
 @cached(LRUCache(8 * 2**20, getsizeof=lambda schema: len(schema.source) + 1024), lock=threading.Lock())
-def schema_from(source: bytes) -> Schema:
-    return Schema(source)
-
-
-class _TooLarge(Exception):
-    pass
-
-
-class _Inlining:
-    """One pass over a schema, which gives up once it has added its budget of bytes."""
-
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
-        self._budget = len(schema.source) + MAX_INLINED_BYTES
-        self._looping: set[str] = set()
-        self._kept = False
-        root = schema.root
-        if not isinstance(root, dict):
-            self.result, self.recursive = root, False
-            return
-        definitions = {name: root[name] for name in _DEFINITIONS if name in root}
-        body = {key: value for key, value in root.items() if key not in definitions}
-        result = self._walk(body, ("#",), 0)
-        self.result = {**result, **definitions} if self._kept else result
-        self.recursive = bool(self._looping)
-
-    def _walk(self, node: Any, path: tuple[str, ...], level: int) -> Any:
-        self._spend(1, level)
-        if isinstance(node, list):
-            return [self._walk(item, path, level + 1) for item in node]
-        if not isinstance(node, dict):
-            self._spend(len(str(node)), level)
-            return node
-        walked: Json = {}
-        for key, value in node.items():
-            self._spend(len(key) + 3, level)
-            if key in _DATA_KEYWORDS:
-                self._spend(len(jsontext.encode(value)), level)
-                walked[key] = value
-            elif key in _SCHEMA_MAPS and isinstance(value, dict):
-                self._spend(sum(map(len, value)), level)
-                walked[key] = {name: self._walk(item, path, level + 2) for name, item in value.items()}
-            else:
-                walked[key] = self._walk(value, path, level + 1)
-        return self._follow(walked, path, level) if "$ref" in walked else walked
-
-    def _follow(self, node: Json, path: tuple[str, ...], level: int) -> Json:
-        reference = node["$ref"]
-        target = self._schema.resolve(reference)
-        if isinstance(target, dict) and reference in path:
-            self._looping.update(path[path.index(reference) :])
-        elif isinstance(target, dict) and reference not in self._looping:
-            body: Json = self._walk(target, (*path, reference), level + 1)
-            # The root is written out even if it recurs: hosts look for `properties` there.
-            if reference not in self._looping or level == 0:
-                siblings = {key: value for key, value in node.items() if key != "$ref"}
-                clash = any(body[key] != siblings[key] for key in body.keys() & siblings.keys() - _ANNOTATIONS)
-                return {"allOf": [body, siblings]} if clash else {**body, **siblings}
-        self._kept = True
-        return node
-
-    def _spend(self, size: int, level: int) -> None:
-        self._budget -= size
-        if self._budget < 0 or level > MAX_DEPTH:
-            raise _TooLarge
+def schema_from(source: bytes, strict: bool = False) -> Schema:
+    return Schema(source, strict)

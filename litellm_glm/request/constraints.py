@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import BaseModel
+
 from litellm_glm import jsontext
 from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.jsontext import Json
 from litellm_glm.request.target import Target
 from litellm_glm.request.tools import Tool, Toolset
-from litellm_glm.schemas import Schema, schema_from
+from litellm_glm.schemas import Schema, schema_from, source_of
+
+FORMAT_TYPES = ("text", "json_object", "json_schema")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class Choice:
         return {"tool_choice": self.form}
 
     def enforced_by(self, target: Target) -> bool:
-        exact = self.only is None or self.form == "named"
+        # For `none` a server only stops looking for calls, so a model that is not told writes them into its text.
+        exact = self.form == "named" or (self.form == "required" and self.only is None)
         return exact and target.host.enforces_choice and self.form in target.host.tool_choices
 
     @property
@@ -60,8 +65,9 @@ class Format:
     def native(self, target: Target) -> Json:
         if self.schema and target.host.json_schema:
             return {"response_format": self.given}
-        wants_object = not self.schema or self.schema.root.get("type", "object") == "object"
-        return {"response_format": {"type": "json_object"}} if wants_object and target.model.json_mode else {}
+        root = self.schema.inlined if self.schema else {"type": "object"}
+        wants_object = root.get("type", "object" if "properties" in root else None) == "object"
+        return {"response_format": {"type": "json_object"}} if wants_object and target.json_mode else {}
 
     def instruction(self, *, with_tools: bool) -> str:
         opening = "Call tools as you need them. Your final answer" if with_tools else "Your answer"
@@ -108,7 +114,8 @@ def _declared(entry: object, tools: Toolset) -> str:
 def read_format(given: object) -> Format | None:
     if not given:
         return None
-    if not isinstance(given, dict) or given.get("type") not in ("text", "json_object", "json_schema"):
+    given = _in_openai_form(given)
+    if not isinstance(given, dict) or given.get("type") not in FORMAT_TYPES:
         raise InvalidRequest("response_format must have the type text, json_object or json_schema.", fragment=given)
     if given["type"] != "json_schema":
         return Format(given) if given["type"] == "json_object" else None
@@ -117,6 +124,21 @@ def read_format(given: object) -> Format | None:
         raise InvalidRequest("response_format needs a json_schema object with a schema.", fragment=given)
     if not described.get("schema"):
         return Format(given)
-    schema = schema_from(jsontext.encode(described["schema"]))
+    schema = schema_from(source_of(described["schema"]), described.get("strict") is True)
     schema.require_usable("response_format")
     return Format(given, schema)
+
+
+def _in_openai_form(given: object) -> object:
+    """A pydantic class, or a schema that stands beside the type as other APIs have it, as a `json_schema`."""
+    if isinstance(given, type) and issubclass(given, BaseModel):
+        described = {"name": given.__name__, "schema": given.model_json_schema()}
+    elif isinstance(given, dict) and given.get("type") in ("json_object", "json_schema") and "json_schema" not in given:
+        schema = given.get("schema") or given.get("response_schema")
+        if not schema:
+            return given
+        described = {"name": "answer", "schema": schema}
+        described |= {key: given[key] for key in ("name", "description", "strict") if key in given}
+    else:
+        return given
+    return {"type": "json_schema", "json_schema": described}

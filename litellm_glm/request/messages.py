@@ -1,8 +1,11 @@
 """The conversation, as GLM takes it. A message is lowered without regard to later ones, so the prefix stays stable."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 
 import pydantic_core
+from pydantic import BaseModel
 
 from litellm_glm import jsontext
 from litellm_glm.errors import InvalidRequest, LimitExceeded, quoted
@@ -14,29 +17,41 @@ from litellm_glm.request.tools import wire_name
 _MEDIA_PARTS = ("image_url", "video_url", "file_url", "file")
 _PLAIN_FIELDS = frozenset({"role", "content", "tool_calls", "tool_call_id", "reasoning_content"})
 _FIRST_USER_MESSAGE = "Continue."
+_NOTHING_LEFT = "[An attachment that this model cannot read was left out.]"
 
 
 def check_messages(messages: object) -> list[Json]:
     """The messages, once their outline is known to be sound."""
     if not isinstance(messages, list | tuple) or not messages:
         raise InvalidRequest("messages must be a list with at least one message.", fragment=messages)
-    for position, message in enumerate(messages):
-        if not isinstance(message, dict) or not isinstance(message.get("role"), str):
-            raise InvalidRequest(f"messages[{position}] must be an object with a role.", fragment=message)
-        if (calls := message.get("tool_calls")) and not (
-            isinstance(calls, list | tuple)
-            and all(isinstance(call, dict) and isinstance(call.get("function") or {}, dict) for call in calls)
-        ):
-            raise InvalidRequest(f"messages[{position}].tool_calls must be a list of calls.", fragment=calls)
-    return list(messages)
+    return [_checked(message, position) for position, message in enumerate(messages)]
+
+
+def _checked(message: object, position: int) -> Json:
+    if not isinstance(message, dict) or not isinstance(message.get("role"), str):
+        raise InvalidRequest(f"messages[{position}] must be an object with a role.", fragment=message)
+    calls = message.get("tool_calls")
+    if not calls or _are_calls(calls):
+        return message
+    if isinstance(calls, list | tuple):  # callers put the SDK's own objects from a response here
+        calls = [call.model_dump(warnings=False) if isinstance(call, BaseModel) else call for call in calls]
+    if not _are_calls(calls):
+        raise InvalidRequest(f"messages[{position}].tool_calls must be a list of calls.", fragment=calls)
+    return {**message, "tool_calls": calls}
+
+
+def _are_calls(calls: object) -> bool:
+    return isinstance(calls, list | tuple) and all(
+        isinstance(call, dict) and isinstance(call.get("function") or {}, dict) for call in calls
+    )
 
 
 def lower_messages(messages: list[Json], target: Target) -> list[Json]:
     lowered = _with_results_in_order([_message(message, target) for message in messages], target)
-    opening = next((at for at, message in enumerate(lowered) if message["role"] != "system"), len(lowered))
-    # A conversation that began without a user keeps the stand-in after one has spoken.
-    began_with_call = opening < len(lowered) and "tool_calls" in lowered[opening]
-    if began_with_call or not any(message["role"] == "user" for message in lowered):
+    # A conversation that made calls without a user keeps the stand-in after one has spoken.
+    first = next((message for message in lowered if message["role"] == "user" or "tool_calls" in message), None)
+    if first is None or first["role"] != "user":
+        opening = next((at for at, message in enumerate(lowered) if message["role"] != "system"), len(lowered))
         lowered.insert(opening, {"role": "user", "content": _FIRST_USER_MESSAGE})
         target.note("messages: a first user message added")
     return lowered
@@ -69,7 +84,9 @@ def _message(message: Json, target: Target) -> Json:
         content = _content(message, target)
     if not plain:
         for name in sorted(message.keys() - _PLAIN_FIELDS - set(REASONING_FIELDS)):
-            if message[name]:
+            if name == "function_call" and message[name]:
+                target.cannot("A message's function_call", "legacy functions are not supported, use tool_calls")
+            elif message[name] and not (name == "refusal" and content == message[name]):
                 target.note(f"messages: {quoted(name)[1:-1]} dropped")
     if role == "assistant":
         return _assistant(message, content, plain, target)
@@ -93,17 +110,22 @@ def _content(message: Json, target: Target) -> str | list[Json]:
     if not isinstance(content, list | tuple):
         raise InvalidRequest("A message's content must be a string or a list of parts.", fragment=content)
     parts: list[Json] = []
+    lost = False
     for part in content:
         kind = part.get("type") if isinstance(part, dict) else None
         if (text := part_text(part)) is not None:
-            parts.append({"type": "text", "text": text})
+            parts += [{"type": "text", "text": text}] if text else []
         elif kind in _MEDIA_PARTS and target.model.vision:
             media = part.get(kind)
             parts.append({"type": kind, kind: {"url": media} if isinstance(media, str) else media})
         elif kind in _MEDIA_PARTS:
             target.cannot(f"The content part {kind}", f"{quoted(target.name)} reads text only, use a vision model")
+            lost = True
         elif kind not in THINKING_PARTS and not (kind == "tool_use" and message.get("tool_calls")):
             target.cannot(f"The content part {quoted(kind)}", "GLM does not read it")
+            lost = True
+    if lost and not parts:
+        return _NOTHING_LEFT  # the model would take an empty message at its word
     # A tool result given as parts is reported to be seen as empty.
     return text_of(message) if all(part["type"] == "text" for part in parts) else parts
 
@@ -127,7 +149,8 @@ def _past_call(call: Json, target: Target) -> Json:
         function = {"name": custom.get("name"), "arguments": {"input": custom.get("input")}}
     name, arguments = function.get("name"), function.get("arguments")
     if isinstance(arguments, dict):
-        arguments = jsontext.spell(arguments)
+        with suppress(TypeError, LimitExceeded):
+            arguments = jsontext.spell(arguments)
     # The host would refuse this request and every later one.
     if not isinstance(name, str) or not name:
         name = "unnamed_tool"
@@ -157,8 +180,11 @@ def _with_results_in_order(messages: list[Json], target: Target) -> list[Json]:
     ordered: list[Json] = []
     for are_results, group in groupby(messages, lambda message: message["role"] == "tool"):
         run = list(group)
-        if are_results and len(run) > 1 and ordered:
-            calls = ordered[-1].get("tool_calls", ())
+        calls = ordered[-1].get("tool_calls", ()) if are_results and ordered else ()
+        if not all(call["id"] for call in calls):
+            _supply_ids(calls, run, len(ordered))
+            target.note("messages: ids given to past calls without one")
+        if calls and len(run) > 1:
             places = {call["id"]: at for at, call in enumerate(calls)}
             wanted = sorted(run, key=lambda result: places.get(result["tool_call_id"], len(places)))
             if len(places) == len(calls) and wanted != run:
@@ -166,3 +192,12 @@ def _with_results_in_order(messages: list[Json], target: Target) -> list[Json]:
                 target.note("messages: tool results put in call order")
         ordered += run
     return ordered
+
+
+def _supply_ids(calls: Sequence[Json], results: list[Json], position: int) -> None:
+    """Pair the calls and results that have no id, in order. Both are our own copies."""
+    unpaired = (result for result in results if not result["tool_call_id"])
+    for at, call in enumerate(calls):
+        if not call["id"]:
+            call["id"] = f"call_{position}_{at}"
+            next(unpaired, {})["tool_call_id"] = call["id"]

@@ -5,11 +5,13 @@ import math
 
 from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.jsontext import Json
+from litellm_glm.limits import MAX_CHOICES
 from litellm_glm.request.target import Target
+from litellm_glm.request.thinking import EFFORT_HOLDERS
 
 # Lowered by other modules.
 ELSEWHERE = frozenset(
-    {"model", "messages", "stream", "stream_options", "stop", "extra_body"}
+    {"model", "messages", "stream", "stream_options", "stop", "extra_body", "drop_params"}
     | {"tools", "tool_choice", "parallel_tool_calls", "response_format", "thinking", "reasoning_effort"}
 )
 # An answer is still right without these.
@@ -27,6 +29,7 @@ DEMANDS: dict[str, tuple[tuple[object, ...], str]] = {
     "function_call": (("none", "auto"), "legacy functions are not supported, use tool_choice"),
     "modalities": ((["text"], []), "GLM answers in text"),
     "audio": ((), "GLM answers in text"),
+    "moderation": ((), "OpenAI's moderation models do not run here"),
     "web_search_options": ((), "pass Z.ai's own web_search tool in tools"),
 }
 _LOWEST = {"temperature": 0, "top_p": 0.01}
@@ -35,7 +38,7 @@ _TOKEN_CAPS = ("max_tokens", "max_completion_tokens")
 
 def with_extra_body(body: Json) -> Json:
     """A request as it is on the wire, with the fields that OpenAI lacks back in `extra_body`, where they came from."""
-    known = {*ELSEWHERE, *HINTS, *DEMANDS, *_LOWEST, *_TOKEN_CAPS}
+    known = {*ELSEWHERE, *HINTS, *DEMANDS, *EFFORT_HOLDERS, *_LOWEST, *_TOKEN_CAPS}
     extra, given = {name: value for name, value in body.items() if name not in known}, body.get("extra_body") or {}
     request = {name: value for name, value in body.items() if name in known}
     return request | {"extra_body": extra | given if isinstance(given, dict) else given}
@@ -47,6 +50,8 @@ def lower_parameters(request: Json, target: Target) -> Json:
     for name, value in request.items():
         if value is None or name in ELSEWHERE:
             continue
+        if name == "n" and not (isinstance(value, int) and 1 <= value <= MAX_CHOICES):
+            raise InvalidRequest(f"n must be from 1 to {MAX_CHOICES}, not {quoted(value)}.", fragment=value)
         if name in _LOWEST:
             body[name] = _in_range(name, value, target)
         elif name in _TOKEN_CAPS:
@@ -59,7 +64,7 @@ def lower_parameters(request: Json, target: Target) -> Json:
             body[name] = value
         elif name in DEMANDS:
             target.cannot(name, DEMANDS[name][1])
-        elif name in ("user", "safety_identifier") and "user_id" in host.fields:
+        elif name in ("user", "safety_identifier") and "user_id" in host.fields and value:
             body.setdefault("user_id", _user_id(str(value)))
             target.note(f"{name}: sent as user_id")
         elif host.open_ended and name not in HINTS:
@@ -96,6 +101,8 @@ def _in_range(name: str, value: object, target: Target) -> float:
 
 def _token_cap(value: object, target: Target) -> int:
     given = int(_number("max_tokens", value))
+    if given < 1:
+        raise InvalidRequest(f"max_tokens must be at least 1, not {given}.", fragment=value)
     sent = min(given, target.model.max_output or given)
     if sent != given:
         target.note(f"max_tokens: {given} sent as {sent}")

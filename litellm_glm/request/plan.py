@@ -3,16 +3,20 @@
 import uuid
 from dataclasses import dataclass
 
-from litellm_glm.errors import InvalidRequest
+from litellm_glm import jsontext
+from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.jsontext import Json
-from litellm_glm.request.constraints import read_choice, read_format
+from litellm_glm.request.constraints import FORMAT_TYPES, read_choice, read_format
 from litellm_glm.request.messages import lower_messages, with_closing_instruction, with_standing_instruction
 from litellm_glm.request.parameters import lower_parameters, read_stops
 from litellm_glm.request.target import Target
-from litellm_glm.request.thinking import lower_thinking, read_wish
+from litellm_glm.request.thinking import lower_thinking, read_wish, with_effort_named
 from litellm_glm.request.tools import lower_tools
 
-_THINKING_FIELDS = ("thinking", "reasoning_effort")
+# What becomes of OpenAI's own fields inside `extra_body`. Any other is just sent.
+_LOWERED = ("tools", "stop", "thinking", "reasoning_effort", "drop_params")
+_SENT_AND_CHECKED = ("tool_choice", "parallel_tool_calls", "response_format")
+_NOT_REPLACEABLE = ("model", "messages", "stream")
 _BEYOND_SUSPICION = frozenset({"model", "messages", "stream", "stream_options", "tools"})
 
 
@@ -32,13 +36,9 @@ class Plan:
     def __init__(self, request: Json, target: Target) -> None:
         """`request` has been through `check_messages`."""
         self.target = target
-        extra = request.get("extra_body") or {}
-        if not isinstance(extra, dict):
-            raise InvalidRequest("extra_body must be an object.", fragment=extra)
-        # These are read as parameters wherever they stand: replies are checked against them, or the model is known.
-        ours = ("tools", *(_THINKING_FIELDS if target.host.vendor else ()))
-        request = request | {name: extra[name] for name in ours if name in extra}
-        self._extra = {name: value for name, value in extra.items() if name not in (*ours, "model", "stream")}
+        request, self._extra = _split_extra_body(request, target)
+        request = with_effort_named(request, target.host)
+        target.drop_params |= request.get("drop_params") is True
 
         self.tools = lower_tools(request.get("tools"), target)
         self.choice = read_choice(request, self.tools)
@@ -86,6 +86,8 @@ class Plan:
         if not attempt.stream:
             body.pop("tool_stream", None)
             body.pop("stream_options", None)
+        if "tools" not in body:
+            body.pop("tool_choice", None)
         if attempt.again and "request_id" in body:
             body["request_id"] = f"{str(body['request_id'])[:55]}-{uuid.uuid4().hex[:8]}"
         return body
@@ -95,24 +97,26 @@ class Plan:
 
     def suspects(self, body: Json) -> list[str]:
         """The parts of a body that a host's bare "bad parameter" may mean, the likeliest first."""
-        found = [name for name in self._extra if name in body]
+        found = [quoted(name)[1:-1] for name in self._extra if name in body]
         if any(isinstance(message["content"], list) for message in self.messages):
             found.append("an image or file in messages")
-        for tool in body.get("tools", ()):
-            if tool["type"] != "function":
-                found.append(f"the {tool['type']} tool")
-        for tool in self.tools.by_name.values():
-            if b'"oneOf"' in tool.source or b'"$ref"' in tool.source:
-                found.append(f"oneOf or $ref in the schema of {tool.wire_name}")
-        found += [name for name in body if name not in _BEYOND_SUSPICION]
+        tools = body.get("tools", ())
+        found += [f"the {quoted(tool['type'])[1:-1]} tool" for tool in tools if tool["type"] != "function"]
+        if intricate := [tool["function"]["name"] for tool in tools if _is_intricate(tool)]:
+            found.append(f"oneOf or $ref in the schema of {quoted(', '.join(intricate), 200)[1:-1]}")
+        found += [quoted(name)[1:-1] for name in body if name not in _BEYOND_SUSPICION]
         return list(dict.fromkeys([*found, *(["tools"] if "tools" in body else []), "messages"]))
 
     def _tool_fields(self, attempt: Attempt) -> Json:
         tools = self.tools.wire
-        # Any change to the tools empties the host's cache, so they are narrowed only once the model has disobeyed.
-        if attempt.narrow_tools and (self.choice.mode == "none" or self.choice.only):
-            by_name = self.tools.by_name
-            tools = [t for t in tools if t["type"] == "function" and self.choice.allows(by_name[t["function"]["name"]])]
+        if self.choice.mode == "none" or self.choice.only:
+            # The host runs its built-in tools itself, so no check of the reply could stop them.
+            tools = [tool for tool in tools if tool["type"] == "function"]
+            if len(tools) < len(self.tools.wire):
+                self.target.note("tools: built-in tools left out for tool_choice")
+            # Any change to the tools empties the host's cache, so they are narrowed only once the model has disobeyed.
+            if attempt.narrow_tools:
+                tools = [tool for tool in tools if self.choice.allows(self.tools.by_name[tool["function"]["name"]])]
         if not tools:
             return {}
         fields = {"tools": tools, **self.choice.native(self.target)}
@@ -133,3 +137,22 @@ class Plan:
             closing.append(self.choice.instruction)
             note("tool_choice: instruction added")
         return with_closing_instruction(messages, " ".join(closing)) if closing else messages
+
+
+def _split_extra_body(request: Json, target: Target) -> tuple[Json, Json]:
+    """The request with the parameters that `extra_body` held, and the fields to send as they are."""
+    extra = request.get("extra_body") or {}
+    if not isinstance(extra, dict):
+        raise InvalidRequest("extra_body must be an object.", fragment=extra)
+    read = {name: extra[name] for name in (*_LOWERED, *_SENT_AND_CHECKED) if name in extra}
+    if isinstance(format := read.get("response_format"), dict) and format.get("type") not in FORMAT_TYPES:
+        del read["response_format"]  # a host's own kind, such as a grammar
+    for name in _NOT_REPLACEABLE:
+        if name in extra:
+            target.note(f"extra_body: {name} dropped")
+    return request | read, {name: value for name, value in extra.items() if name not in _LOWERED + _NOT_REPLACEABLE}
+
+
+def _is_intricate(tool: Json) -> bool:
+    schema = jsontext.encode(tool["function"]["parameters"]) if tool["type"] == "function" else b""
+    return b'"oneOf"' in schema or b'"$ref"' in schema

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from litellm_glm.errors import UnsupportedRequest
 from litellm_glm.hosts import Host
-from litellm_glm.models import Model
+from litellm_glm.models import Model, model_for
 
 
 @dataclass
@@ -14,6 +14,12 @@ class Target:
     host: Host
     drop_params: bool = False
     changes: dict[str, None] = field(default_factory=dict)  # an ordered set
+
+    @property
+    def json_mode(self) -> bool:
+        """Whether `json_object` is safe on the model that will really answer."""
+        served_by = self.host.reroutes.get(self.name.lower())
+        return (model_for(served_by) if served_by else self.model).json_mode
 
     def note(self, change: str) -> None:
         self.changes[change] = None

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from litellm_glm.errors import InvalidRequest, quoted
-from litellm_glm.hosts import Switch
+from litellm_glm.hosts import Host, Switch
 from litellm_glm.jsontext import Json
-from litellm_glm.models import ALWAYS_THINKING_EFFORTS, Model
+from litellm_glm.models import ALWAYS_THINKING_EFFORTS, UNKNOWN, Model
 from litellm_glm.request.target import Target
 
 FOLDED = {"minimal": "low", "low": "low", "medium": "high", "high": "high", "xhigh": "max", "max": "max"}
+EFFORT_HOLDERS = ("output_config", "reasoning")  # Anthropic's, and that of Responses and OpenRouter
 _BUDGETS = ((4096, "low"), (32_000, "high"))  # below this many tokens, this effort; otherwise max
+_SYNONYMS = {"default": None, "disable": "none"}  # LiteLLM's own levels
 _TYPES = {"enabled": True, "adaptive": True, "disabled": False, None: None}
 
 
@@ -27,15 +29,29 @@ class Wish:
     by_thinking: bool = False  # the caller used the vendor's `thinking` field
 
 
+def with_effort_named(request: Json, host: Host) -> Json:
+    """The request, with the effort that other APIs keep in an object moved to `reasoning_effort`."""
+    for name in EFFORT_HOLDERS:
+        if isinstance(holder := request.get(name), dict) and name not in host.fields:
+            effort = "none" if holder.get("enabled") is False else holder.get("effort")
+            rest = {key: value for key, value in holder.items() if key != "effort" and value is not False}
+            request = request | {"reasoning_effort": request.get("reasoning_effort") or effort, name: rest or None}
+    return request
+
+
 def read_wish(thinking: object, effort: object) -> Wish:
     if isinstance(effort, dict):
         effort = effort.get("effort")
-    effort = None if effort == "default" else effort
+    effort = _SYNONYMS.get(effort, effort) if isinstance(effort, str) else effort
     if effort not in (None, "none", *FOLDED):
         raise InvalidRequest(f"reasoning_effort is {quoted(effort)}: use none, {', '.join(FOLDED)}.", fragment=effort)
+    if isinstance(thinking, bool):
+        thinking = {"type": "enabled" if thinking else "disabled"}
     fields = {} if thinking is None else thinking
     if not isinstance(fields, dict) or fields.get("type") not in tuple(_TYPES):
         raise InvalidRequest('thinking must be {"type": "enabled"} or {"type": "disabled"}.', fragment=thinking)
+    if not isinstance(fields.get("clear_thinking"), bool | None):
+        raise InvalidRequest("thinking.clear_thinking must be true or false.", fragment=thinking)
 
     on = _TYPES[fields.get("type")]
     if effort == "none":
@@ -58,10 +74,19 @@ def lower_thinking(wish: Wish, target: Target, *, always: bool = False) -> Json:
         target.note("thinking: this model cannot stop, so its lowest effort was asked for")
         wish = replace(wish, on=None, effort="low")
     fields = _SWITCHES[target.host.switch](wish, model)
-    if wish.effort and repr(wish.effort) not in repr(fields):
-        sent = next((level for level in FOLDED if repr(level) in repr(fields)), None)
-        target.note(f"reasoning_effort: {wish.effort} " + (f"sent as {sent}" if sent else "dropped"))
+    _note_changes(wish, fields, target)
     return fields
+
+
+def _note_changes(wish: Wish, fields: Json, target: Target) -> None:
+    sent = dict(fields)
+    for value in fields.values():
+        sent |= value if isinstance(value, dict) else {}
+    level = sent.get("reasoning_effort") or sent.get("effort")
+    if wish.effort and level != wish.effort:
+        target.note(f"reasoning_effort: {wish.effort} " + (f"sent as {level}" if level else "dropped"))
+    if wish.clear is not None and not sent.keys() & {"clear_thinking", "reasoning_history"}:
+        target.note("thinking: clear_thinking dropped")
 
 
 def _level(wish: Wish, model: Model) -> str | None:
@@ -86,8 +111,8 @@ def _thinking_field(on: bool | None, wish: Wish) -> Json:
 
 
 def _vendor(wish: Wish, model: Model) -> Json:
-    # Z.ai folds the levels itself, except for models that always think.
-    effort = wish.effort if model.efforts and model.thinking == "switchable" else _level(wish, model)
+    # Z.ai folds the levels itself for GLM-5.2. Later models refuse all but their own.
+    effort = wish.effort if model.efforts and model.efforts != ALWAYS_THINKING_EFFORTS else _level(wish, model)
     return _given(thinking=_thinking_field(wish.on, wish), reasoning_effort=effort)
 
 
@@ -98,7 +123,9 @@ def _plan(wish: Wish, model: Model) -> Json:
 
 
 def _template(wish: Wish, model: Model) -> Json:
-    arguments = _given(enable_thinking=_enabled(wish), clear_thinking=wish.clear, reasoning_effort=_level(wish, model))
+    # A server's own name for a model may hide one whose template does not read the switch.
+    level = "low" if wish.on is False and model is UNKNOWN else _level(wish, model)
+    arguments = _given(enable_thinking=_enabled(wish), clear_thinking=wish.clear, reasoning_effort=level)
     return _given(chat_template_kwargs=arguments)
 
 

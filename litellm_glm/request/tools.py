@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from litellm_glm import jsontext
 from litellm_glm.errors import InvalidRequest, UnsupportedRequest, quoted
 from litellm_glm.jsontext import Json
+from litellm_glm.limits import MAX_INLINED_BYTES
 from litellm_glm.request.target import Target
-from litellm_glm.schemas import Schema, schema_from
+from litellm_glm.schemas import Schema, schema_from, source_of
 
 POSSIBLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _NO_PARAMETERS = {"type": "object", "properties": {}}
@@ -24,7 +24,7 @@ class Tool:
 
     @cached_property
     def schema(self) -> Schema:
-        return schema_from(self.source)
+        return schema_from(self.source, self.strict)
 
     @property
     def needs_arguments(self) -> bool:
@@ -36,6 +36,7 @@ class Tool:
 class Toolset:
     wire: list[Json] = field(default_factory=list)
     by_name: dict[str, Tool] = field(default_factory=dict)  # under both of a tool's names
+    growth: int = 0  # bytes that inlining has added to the schemas
 
 
 def wire_name(name: str) -> str:
@@ -55,7 +56,7 @@ def lower_tools(tools: object, target: Target) -> Toolset:
             raise InvalidRequest(f"tools[{position}] must be an object.", fragment=declared)
         kind = str(declared.get("type") or "function")
         if kind == "function":
-            _add_function(toolset, declared.get("function"), position, target)
+            _add_function(toolset, declared, position, target)
         # OpenAI's own web_search and mcp tools have the same types, but not the body that Z.ai needs.
         elif (kind in host.tool_types or host.name == "generic") and kind != "custom" and declared.get(kind):
             toolset.wire.append(declared)
@@ -67,23 +68,30 @@ def lower_tools(tools: object, target: Target) -> Toolset:
     return toolset
 
 
-def _add_function(toolset: Toolset, function: object, position: int, target: Target) -> None:
+def _add_function(toolset: Toolset, declared: Json, position: int, target: Target) -> None:
+    function = declared.get("function")
     if not isinstance(function, dict) or not isinstance(name := function.get("name"), str) or not name:
         raise InvalidRequest(f"tools[{position}] needs a function with a name.", fragment=function)
     parameters = function.get("parameters") or _NO_PARAMETERS
     if not isinstance(parameters, dict):
         raise InvalidRequest(f"The parameters of the tool {quoted(name)} must be a JSON Schema.", fragment=parameters)
 
-    tool = Tool(name, wire_name(name), function.get("strict") is True, jsontext.encode(parameters))
+    # Some clients put `strict` beside the function.
+    strict = function.get("strict", declared.get("strict")) is True
+    tool = Tool(name, wire_name(name), strict, source_of(parameters))
+    if (other := toolset.by_name.get(tool.wire_name)) and other.name != name:
+        raise InvalidRequest(f"The tools {quoted(other.name)} and {quoted(name)} would have one name: rename one.")
     toolset.by_name[tool.name] = toolset.by_name[tool.wire_name] = tool
     if tool.wire_name != name:
         target.note(f"tool {quoted(name)}: sent as {tool.wire_name}")
-    if b'"$ref"' in tool.source and tool.schema.inlined != parameters:
-        # GLM sends a nested argument as a string when its schema is a reference.
+    # GLM sends a nested argument as a string when its schema is a reference.
+    growth = tool.schema.growth if b'"$ref"' in tool.source else None
+    if growth is not None and toolset.growth + growth <= MAX_INLINED_BYTES:
         parameters = tool.schema.inlined
+        toolset.growth += growth
         target.note("tools: references inlined")
-    if "type" not in parameters:
-        parameters = {"type": "object", **parameters}
+    if not parameters.get("type"):
+        parameters = {"type": "object"} | {key: value for key, value in parameters.items() if key != "type"}
 
     lowered = {"name": tool.wire_name, "description": function.get("description") or name, "parameters": parameters}
     if tool.strict:

@@ -1,0 +1,238 @@
+import json
+
+import pydantic
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from litellm_glm.errors import InvalidRequest, UnsupportedRequest
+from litellm_glm.limits import MAX_INLINED_BYTES
+from litellm_glm.schemas import schema_from
+from litellm_glm.testing import Call, SimulatedHost, Turn
+from tests.requests.lowering import PLACE, as_schema, lower, taking
+
+
+class Tag(pydantic.BaseModel):
+    label: str
+
+
+class Node(pydantic.BaseModel):
+    tag: Tag
+    children: list["Node"]
+
+
+def ref(name, keyword="$ref"):
+    return {keyword: f"#/$defs/{name}"}
+
+
+def holding(member, **definitions):
+    return {"type": "object", "properties": {"a": member}, **({"$defs": definitions} if definitions else {})}
+
+
+def doubling(levels, combine, keyword="$ref"):
+    definitions = {f"d{at}": combine(ref(f"d{at + 1}", keyword)) for at in range(levels)}
+    return holding(ref("d0", keyword), **definitions, **{f"d{levels}": {"type": "string"}})
+
+
+def twice(member):
+    return {"type": "object", "properties": {"a": member, "b": member}}
+
+
+def deep(levels, wrap, value):
+    for _ in range(levels):
+        value = wrap(value)
+    return value
+
+
+def compiled(schema, strict=False):
+    return schema_from(json.dumps(schema).encode(), strict)
+
+
+def parameters_sent(schema):
+    return lower(tools=[taking(schema)]).body["tools"][0]["function"]["parameters"]
+
+
+@pytest.mark.parametrize(
+    "schema, sent",
+    [
+        (None, {"type": "object", "properties": {}}),
+        ({"type": None, "properties": {}}, {"type": "object", "properties": {}}),
+        (holding(ref("P"), P=PLACE, Unused=PLACE), holding(PLACE)),
+        (holding(ref("P") | {"description": "Here"}, P=PLACE), holding(PLACE | {"description": "Here"})),
+        (holding({"allOf": [ref("P")], "description": "Here"}, P=PLACE), holding(PLACE | {"description": "Here"})),
+        (holding(ref("P") | {"required": ["x"]}, P=PLACE), holding({"allOf": [PLACE, {"required": ["x"]}]})),
+        ({"$ref": "#/definitions/a~1b", "definitions": {"a/b": PLACE}}, PLACE),
+        (
+            {"type": "object", "properties": {"a": PLACE, "b": {"$ref": "#/properties/a"}}},
+            {"type": "object", "properties": {"a": PLACE, "b": PLACE}},
+        ),
+        (holding({"default": ref("P")}, P=PLACE), holding({"default": ref("P")})),
+        (holding({"properties": {"$ref": PLACE}}),) * 2,
+        (holding(ref("Missing"), P=PLACE),) * 2,
+        (holding({"$ref": "#place"}, P=PLACE | {"$anchor": "place"}),) * 2,
+        (holding({"$ref": "#"}),) * 2,
+    ],
+)
+def test_parameters_are_lowered(schema, sent):
+    assert parameters_sent(schema) == sent
+
+
+def test_only_the_recursive_references_remain():
+    sent = parameters_sent(Node.model_json_schema())
+
+    assert list(sent["$defs"]) == ["Node"]
+    for node in (sent, sent["$defs"]["Node"]):
+        assert node["properties"]["tag"] == Tag.model_json_schema()
+        assert node["properties"]["children"]["items"] == ref("Node")
+
+
+REFERENCES = st.sampled_from([*map(ref, "ABC"), {"$ref": "#"}])
+LEAVES = st.sampled_from([{"type": "string"}, {"type": "integer"}, {"enum": [1, "x"]}]) | REFERENCES
+SHAPES = st.recursive(
+    LEAVES,
+    lambda inner: (
+        st.builds(lambda a, b: {"properties": {"a": a, "b": b}, "required": ["a"]}, inner, inner)
+        | st.builds(lambda item: {"type": "array", "items": item}, inner)
+        | st.builds(lambda a, b: {"anyOf": [a, b]}, inner, inner)
+        | st.builds(lambda a: {"allOf": [a], "description": "d"}, inner)
+    ),
+    max_leaves=4,
+)
+VALUES = st.recursive(
+    st.sampled_from([1, 2, "x", None]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner),
+    max_leaves=5,
+)
+
+
+@given(
+    SHAPES, st.fixed_dictionaries(dict.fromkeys("ABC", SHAPES.map(holding))), st.lists(VALUES, min_size=5, max_size=5)
+)
+def test_inlining_keeps_the_meaning(member, definitions, values):
+    original = compiled(holding(member, **definitions))
+    inlined = compiled(original.inlined)
+    for value in values:
+        assert inlined.fits({"a": value}) is original.fits({"a": value}) is not None
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        doubling(60, twice),
+        doubling(60, lambda member: {"allOf": [member, member]}),
+        doubling(60, lambda member: {"anyOf": [member, member]}),
+        doubling(60, lambda member: {"anyOf": [member, member]}, "$dynamicRef"),
+        doubling(3000, lambda member: member),
+        {"type": "object", "anyOf": [holding({"$ref": "#"})] * 40},
+    ],
+    ids=["properties", "allOf", "anyOf", "dynamic", "chain", "recursive-union"],
+)
+def test_a_schema_that_explodes_is_sent_as_it_is_and_still_checked(schema):
+    wrong = deep(5, lambda value: {"a": value}, 1)
+
+    assert parameters_sent(schema) == schema
+    assert compiled(schema).fits(wrong) is False
+    assert compiled(schema).explain(wrong) == "it breaks a rule of the schema"
+
+
+def test_a_miss_inside_a_recursive_schema_is_explained():
+    value = deep(3, lambda child: {"tag": {"label": "x"}, "children": [child]}, {"tag": {"label": 1}, "children": []})
+    assert "/children/0/tag/label" in compiled(Node.model_json_schema()).explain(value)
+
+
+def test_the_bound_on_inlining_holds_for_all_tools_together():
+    tools = [taking(doubling(10, twice), f"tool_{at}") for at in range(100)]
+    sent = lower(tools=tools).body["tools"]
+
+    assert "$ref" not in json.dumps(sent[0])
+    assert len(json.dumps(sent)) < len(json.dumps(tools)) + 2 * MAX_INLINED_BYTES
+
+
+def test_a_very_deep_schema_is_passed_on_but_never_promised():
+    schema = deep(100, holding, ref("Missing"))
+
+    assert parameters_sent(schema) == schema
+    for request in ({"tools": [taking(schema, strict=True)]}, {"response_format": as_schema(schema)}):
+        with pytest.raises(InvalidRequest, match="levels deep"):
+            lower(**request)
+
+
+def test_a_schema_that_cannot_be_written_is_a_named_error():
+    circular = {"type": "object"}
+    circular["properties"] = {"a": circular}
+    for schema in (deep(20_000, holding, {}), circular, holding(object())):
+        for request in ({"tools": [taking(schema)]}, {"response_format": as_schema(schema)}):
+            with pytest.raises(InvalidRequest, match="schema"):
+                lower(**request)
+
+
+@pytest.mark.doors("sync", "proxy-stream")
+def test_a_remote_reference_is_never_fetched(door, tmp_path):
+    (file := tmp_path / "place.json").write_text(json.dumps(PLACE))
+    with SimulatedHost() as elsewhere:
+        for address in (f"{elsewhere.origin}/place.json", file.as_uri()):
+            schema = holding({"$ref": address})
+            assert door.ask(Turn(calls=[Call("plan", {"a": 1})]), tools=[taking(schema)]).calls == [("plan", {"a": 1})]
+            for request in ({"tools": [taking(schema, strict=True)]}, {"response_format": as_schema(schema)}):
+                error = door.ask(**request).error
+                assert error.status_code == 400 and "never fetched" in str(error)
+        with_dialect = PLACE | {"$schema": f"{elsewhere.origin}/dialect.json"}
+        assert compiled(with_dialect).fits({"city": 1}) is False
+
+        assert elsewhere.connections == 0
+
+
+@pytest.mark.parametrize(
+    "member, good, bad",
+    [
+        ({"type": "array", "items": [{"type": "integer"}]}, [1], ["x"]),
+        ({"type": "number", "minimum": 0, "exclusiveMinimum": True}, 1, 0),
+        ({"type": "string", "pattern": r"^(?!x)\w+$"}, "a", "x"),
+        ({"type": "string", "format": "date"}, "2027-01-31", "tomorrow"),
+        ({"type": "string", "format": "date-time"}, "2027-01-31T10:00:00", "2027-01-31T25:00:00"),
+        ({"type": "string", "format": "time"}, "10:00:00+01:00", "ten"),
+        ({"type": "string", "format": "path"}, "a.py", 1),
+    ],
+)
+def test_what_a_strict_schema_checks(member, good, bad):
+    schema = compiled(holding(member), strict=True)
+    assert (schema.fits({"a": good}), schema.fits({"a": bad})) == (True, False)
+
+
+def test_a_format_is_only_a_remark_without_strict():
+    assert compiled(holding({"type": "string", "format": "date"})).fits({"a": "tomorrow"}) is True
+
+
+def test_equal_schemas_are_compiled_once():
+    assert compiled(PLACE) is compiled(dict(PLACE)) is not compiled(PLACE, strict=True)
+
+
+def test_forbidden_names_are_mapped_to_distinct_ones():
+    names = ["fs.read", "fs/read", "fs_read", "读", "写", "x" * 65, "x" * 66]
+    sent = [tool["function"]["name"] for tool in lower(tools=[taking(PLACE, name) for name in names]).body["tools"]]
+
+    assert len(set(sent)) == len(names) and sent[2] == "fs_read"
+    with pytest.raises(InvalidRequest, match="one name"):
+        lower(tools=[taking(PLACE, "fs.read"), taking(PLACE, sent[0])])
+
+
+@pytest.mark.parametrize(
+    "host, tool",
+    [
+        ("zai", {"type": "web_search"}),
+        ("zai", {"type": "custom", "custom": {"name": "sh"}}),
+        ("zai", {"type": "mcp", "mcp": {"server_label": "docs"}}),
+        ("vllm", {"type": "web_search", "web_search": {"enable": True}}),
+    ],
+)
+def test_a_tool_that_the_host_lacks_is_refused_or_dropped_on_request(host, tool):
+    with pytest.raises(UnsupportedRequest, match=tool["type"]):
+        lower(host, tools=[tool])
+    assert lower(host, tools=[tool], tool_choice="auto", drop=True).without() == {}
+
+
+def test_too_many_tools_are_refused():
+    tools = [taking(PLACE, f"tool_{at}") for at in range(129)]
+    assert len(lower(tools=tools[:128]).body["tools"]) == 128
+    with pytest.raises(UnsupportedRequest, match="129"):
+        lower(tools=tools)
