@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
+_flag = partial(typer.Option, metavar="")  # newer versions of typer print <bool> there
+AsJson = Annotated[bool, _flag("--json", help="Print JSON in place of tables.")]
 Model = Annotated[str, typer.Option("--model", "-m", metavar="NAME", help="The model, as the host calls it.")]
 Host = Annotated[
     str | None,
@@ -49,7 +51,7 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def main(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool, _flag("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     pass
@@ -57,7 +59,7 @@ def main(
 
 @app.command(epilog="Exit codes: 0 the glm/ run did its task, 1 it did not, 2 bad option, 3 bad set-up.")
 def demo(
-    live: Annotated[bool, typer.Option("--live", help="Run the glm/ side alone, on your own key.")] = False,
+    live: Annotated[bool, _flag("--live", help="Run the glm/ side alone, on your own key.")] = False,
     model: Model = _DEFAULT_MODEL,
     host: Host = None,
     api_base: ApiBase = None,
@@ -86,7 +88,7 @@ def doctor(
     save: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write each exchange there as a fixture, without the key.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be sent, and send nothing.")] = False,
+    dry_run: Annotated[bool, _flag("--dry-run", help="Say what would be sent, and send nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check your key, address and model with a few small requests, and score the host."""
@@ -112,7 +114,7 @@ def audit(
         str | None, typer.Option(metavar="FILE", help="The OpenAI request, whose tools and constraints are checked.")
     ] = None,
     host: Annotated[str | None, typer.Option(metavar="NAME", help="The kind of host that sent it, if not zai.")] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on any delta, even a repaired one.")] = False,
+    strict: Annotated[bool, _flag("--strict", help="Exit with 1 on any delta, even a repaired one.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the deltas of a saved reply, and print the normalized turn."""
@@ -132,8 +134,8 @@ def simulate(
     pace: Annotated[float, typer.Option(min=0, max=60, metavar="SECONDS", help="The pause between deltas.")] = 0.02,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="NUMBER", help="0 takes any free port.")] = 8765,
     seed: Annotated[int, typer.Option(metavar="NUMBER", help="The same seed gives the same faults.")] = 0,
-    list_choices: Annotated[bool, typer.Option("--list", help="List the characters and faults.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+    list_choices: Annotated[bool, _flag("--list", help="List the characters and faults.")] = False,
+    as_json: Annotated[bool, _flag("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Serve a simulated GLM host on loopback, to try your own agent or proxy against GLM's faults."""
     with _screen(as_json) as screen:

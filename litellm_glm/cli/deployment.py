@@ -4,7 +4,7 @@ import json
 import os
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.screen import Screen
@@ -66,8 +66,9 @@ def find_deployment(
     except GLMError as error:
         hint = "To try a host without a key, run litellm-glm simulate." if isinstance(error, MissingKey) else ""
         raise Stop(f"{error}\n{_OPTIONS_HINT} {hint}".strip(), Exit.BAD_SETUP) from None
-    screen.keep_secret(endpoint.key)
-    screen.keep_secret(urlsplit(endpoint.url).password)
+    parts = urlsplit(endpoint.url)
+    for secret in (endpoint.key, parts.password, *(value for _, value in parse_qsl(parts.query))):
+        screen.keep_secret(secret)
     variables = [key_env] if key_env else ["GLM_API_KEY", "ZAI_API_KEY"]
     variable = next((name for name in variables if os.environ.get(name, "").strip() == endpoint.key), None)
     return Deployment(model, endpoint, variable)

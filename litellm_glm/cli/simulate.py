@@ -17,7 +17,7 @@ from litellm_glm.testing.characters import value_at
 _MODEL = "glm-5.2"
 _KEY = "simulated"
 _LONGEST_TEXT = 200
-_POLL_SECONDS = 0.2  # on Windows, Ctrl-C cannot interrupt a wait
+_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -87,14 +87,14 @@ def serve(
         except OSError as error:
             message = f"Cannot listen on port {port}: {error.strerror}. Choose another with --port, or 0 for any."
             raise Stop(message, Exit.BAD_SETUP) from None
-        # Also SIGINT, which a shell has set to be ignored if it started us in the background.
+        # A flag, because an exception could strike between taking a line and showing it.
+        signals: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
-            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
-        with suppress(KeyboardInterrupt):
-            _show_start(screen, host, chosen, rate)
-            while True:
-                with suppress(queue.Empty):
-                    _show_served(screen, host.served.get(timeout=_POLL_SECONDS))
+            stack.callback(signal.signal, number, signal.signal(number, lambda caught, _: signals.append(caught)))
+        _show_start(screen, host, chosen, rate)
+        while not signals:
+            with suppress(queue.Empty):
+                _show_served(screen, host.served.get(timeout=_POLL_SECONDS))
     while not host.served.empty():
         _show_served(screen, host.served.get())
     _show_end(screen, host.count, player.injected)
@@ -112,9 +112,9 @@ def _show_start(screen: Screen, host: SimulatedHost, faults: list[str], rate: fl
     screen.say(f"A SIMULATED GLM host, playing {name}, is at {host.url}", "bold")
     screen.say("No model is behind it: it calls your tools with made-up arguments, and takes any key.")
     screen.say(f"Faults: in {rate:.0%} of turns, {which}." if rate else "Faults: none.")
-    screen.say("\nAn agent, straight at the faults:", "bold")
-    screen.verbatim(f"  export OPENAI_BASE_URL={host.url} OPENAI_API_KEY={_KEY}  # and ask for {_MODEL}")
-    screen.say("\nLiteLLM's SDK, through glm/:", "bold")
+    screen.say(f"\nAn OpenAI agent, with nothing in between (ask for the model {_MODEL}):", "bold")
+    screen.verbatim(f"  export OPENAI_BASE_URL={host.url} OPENAI_API_KEY={_KEY}")
+    screen.say("\nLiteLLM's SDK, after litellm_glm.register():", "bold")
     screen.verbatim(f'  litellm.completion("glm/{_MODEL}", messages, api_base="{host.url}",')
     screen.verbatim(f'                     api_key="{_KEY}", model_info={{"glm": {{"host": "{name}"}}}})')
     screen.say("\nA proxy, through glm/:", "bold")
@@ -135,4 +135,5 @@ def _show_end(screen: Screen, requests: int, injected: Counter[str]) -> None:
         return
     screen.say(f"\nServed {count(requests, 'request')}, and injected {count(injected.total(), 'fault')}.")
     if injected:
+        screen.say()
         screen.table(["Fault", "Times"], [(name, str(times)) for name, times in injected.most_common()])

@@ -7,6 +7,8 @@ from litellm_glm.testing.raw import Json
 
 _FULL_DEPTH = 4  # deeper than this only what is required is made, which ends recursive schemas
 _MAX_DEPTH = 24
+_MAX_ITEMS = 1000
+_MAX_CHARACTERS = 100_000
 _FORMATS = {
     "date": "2026-01-15",
     "date-time": "2026-01-15T09:30:00Z",
@@ -18,7 +20,11 @@ _FORMATS = {
 
 
 def example_of(schema: Json) -> Any:
-    return _example(schema, schema, 0)
+    """None for a schema that is not valid."""
+    try:
+        return _example(schema, schema, 0)
+    except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
+        return None
 
 
 def _example(schema: object, root: Json, depth: int) -> Any:
@@ -46,10 +52,10 @@ def _example(schema: object, root: Json, depth: int) -> Any:
             return {name: _example(properties.get(name, {}), root, depth + 1) for name in names}
         case "array":
             length = max(schema.get("minItems", 0), min(int(depth <= _FULL_DEPTH), schema.get("maxItems", 1)))
-            items = schema.get("prefixItems") or [schema.get("items", {})] * length
+            items = schema.get("prefixItems") or [schema.get("items", {})] * min(length, _MAX_ITEMS)
             return [_example(item, root, depth + 1) for item in items]
         case "string":
-            text = "example".ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
+            text = "example".ljust(min(schema.get("minLength", 0), _MAX_CHARACTERS), "x")[: schema.get("maxLength")]
             return _FORMATS.get(schema.get("format", ""), text)
         case "integer" | "number":
             return _number(schema)

@@ -134,6 +134,6 @@ FAULT_SUMMARIES = {
     "reasoning_only": "reasoning, and no answer",
     "network_error": "half a turn, with finish reason network_error",
     "cut_stream": "half a turn, then a dropped connection",
-    "no_finish": "half a turn, with no finish reason",
+    "no_finish": "half a stream, with no finish reason",
     "error_in_200": "a server error inside a 200",
 }

@@ -22,6 +22,7 @@ _FORBIDS_CALL = re.compile(
 _SCHEMA_START = re.compile(r'\{\s*"')
 _SCHEMA_KEYS = frozenset({"properties", "type", "$ref", "anyOf", "oneOf"})
 _QUOTED_CHARACTERS = 200
+_STREAM_ONLY = ("no_finish",)  # a plain reply that is whole as JSON was not cut on its way
 
 
 class Player:
@@ -47,6 +48,8 @@ class Player:
         if self._random.random() >= self._rate:
             return turn
         for name in self._random.sample(self._faults, len(self._faults)):
+            if name in _STREAM_ONLY and not body.get("stream"):
+                continue
             if (faulty := FAULTS[name](turn)) != turn:
                 self.injected[name] += 1
                 return faulty

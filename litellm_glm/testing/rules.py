@@ -15,6 +15,7 @@ _ROLES = ("system", "user", "assistant", "tool")
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _MAX_TOOLS = 128
 _MAX_STOPS = 4
+_MAX_CHOICES = 128
 
 
 def serving_model(body: Json, character: Character) -> Model:
@@ -65,6 +66,8 @@ def _shape(body: Json) -> _Problems:
     for name in ("max_tokens", "max_completion_tokens", "n"):
         if body.get(name) is not None and (type(body[name]) is not int or body[name] < 1):
             yield 1210, f"{name} must be a positive integer"
+    if (body.get("n") or 1) > _MAX_CHOICES:
+        yield 1210, f"n must be at most {_MAX_CHOICES}"
     if not isinstance(stop := body.get("stop") or [], str) and not _is_list_of(str, stop):
         yield 1214, "stop must hold strings"
 

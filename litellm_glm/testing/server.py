@@ -14,6 +14,7 @@ from litellm_glm.testing.raw import Body, Drop, Events, Json, Pause, to_bytes, t
 
 _Server = TypeVar("_Server", bound="LoopbackServer")
 _CLOSING_SECONDS = 5
+_MAX_CONTENT_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         owner = self.server.owner
-        request = self._read()
+        try:
+            request = self._read()
+        except ValueError:
+            self.send_error(400, "The length of the content cannot be read")
+            return
         with owner._changed:
             owner.request_count += 1
             if owner.record:
@@ -152,12 +157,25 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _read(self) -> Request:
         headers = {name.lower(): value for name, value in self.headers.items()}
-        content = self.rfile.read(int(headers.get("content-length", 0)))
+        if headers.get("transfer-encoding", "").lower() == "chunked":
+            content = b"".join(iter(self._read_chunk, b""))
+        else:
+            content = self._read_bytes(int(headers.get("content-length", 0)))
         try:
             body = json.loads(content)
         except (ValueError, RecursionError):
             body = None
         return Request(self.path, headers, body if isinstance(body, dict) else {}, content, self.command)
+
+    def _read_chunk(self) -> bytes:
+        data = self._read_bytes(int(self.rfile.readline().partition(b";")[0], 16))
+        self.rfile.readline()
+        return data
+
+    def _read_bytes(self, length: int) -> bytes:
+        if not 0 <= length <= _MAX_CONTENT_BYTES:
+            raise ValueError(length)
+        return self.rfile.read(length)
 
     def _send_head(self, reply: Body | Events, defaults: dict[str, str]) -> None:
         self.send_response_only(reply.status)

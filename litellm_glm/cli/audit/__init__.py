@@ -1,7 +1,7 @@
 """`litellm-glm audit`."""
 
 from litellm_glm.cli.audit import view
-from litellm_glm.cli.audit.layouts import read_reply, read_request
+from litellm_glm.cli.audit.layouts import Saved, read_reply, read_request
 from litellm_glm.cli.audit.source import Source
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.fixtures import Fixture, Outcome
@@ -19,7 +19,7 @@ def run(screen: Screen, path: str, request_path: str | None, host: str | None, *
     source = Source.read(path)
     try:
         saved = read_reply(source)
-        outcome = _judged(saved.reply, request, {"host": host} if host else {})
+        outcome = _judged(saved, request, {"host": host} if host else {})
     except InvalidRequest as error:
         raise Stop(f"{request_path or source.name}: the request is invalid. {error}") from None
     except LimitExceeded as error:
@@ -35,15 +35,19 @@ def run(screen: Screen, path: str, request_path: str | None, host: str | None, *
     return Exit.FAULT if outcome.error or (strict and outcome.report.deltas) else Exit.OK
 
 
-def _judged(reply: str | bytes | Fixture, request: Json | None, settings: Json) -> Outcome:
+def _judged(saved: Saved, request: Json | None, settings: Json) -> Outcome:
+    reply = saved.reply
     if isinstance(reply, Fixture):
         changes = {"request": reply.request | (request or {}), "settings": reply.settings | settings}
         return reply.model_copy(update=changes).play()
+    request = {"model": saved.model} | (request or {})
     try:
         normalized = normalize_response(reply, request, settings=settings)
     except (InvalidRequest, InvalidSettings):
         raise
     except GLMError as error:
+        if error.fragment is reply:  # the user has the file
+            error.fragment = None
         deltas = deltas_present(reply, request, settings=settings)
         return Outcome(Report(deltas=[delta.kind for delta in deltas]), error=error)
     return Outcome(normalized.glm_report, normalized.as_openai_dict())
@@ -53,7 +57,7 @@ def _line_of(error: GLMError | None, source: Source) -> int | None:
     """Where the bytes that could not be read stand in the file."""
     if error is None or not isinstance(error.fragment, bytes):
         return None
-    opening = error.fragment.strip().partition(b"\n")[0].decode(errors="replace")
-    # With its line's end, since a cut event also begins many whole ones.
-    offset = (source.text + "\n").find(opening + "\n") if opening else -1
-    return source.line_at(offset) if offset >= 0 else None
+    torn = error.fragment.partition(b"\n")[0].decode(errors="replace").strip()
+    # By its end, since a cut event also begins many whole ones.
+    numbered = enumerate(source.text.split("\n"), 1)
+    return next((number for number, line in numbered if torn and line.rstrip().endswith(torn)), None)

@@ -1,10 +1,13 @@
 """Which of the accepted layouts a source has, and the reply in it."""
 
 import re
+from collections.abc import Sized
 from dataclasses import dataclass
+from itertools import islice, pairwise
 
 from pydantic import ValidationError
 
+from litellm_glm import jsontext
 from litellm_glm.cli.audit.source import DONE, Source, Value
 from litellm_glm.cli.exits import Stop
 from litellm_glm.cli.fixtures import Fixture, SavedReply
@@ -12,6 +15,9 @@ from litellm_glm.cli.screen import count
 from litellm_glm.errors import quoted
 from litellm_glm.jsontext import Json
 
+MAX_CHUNKS = 500_000  # a turn has at most 131,072 tokens
+
+_FIRST_EVENT = re.compile(r"^[ \t]*data:(.*)", re.MULTILINE)
 _EVENT_FIELD = re.compile(r"\s*(data|event|id|retry)?:")
 _FOREIGN_LINE = re.compile(r"^[ \t]*(?![ \t]|(data|event|id|retry)?:|\{|$).*", re.MULTILINE)
 _END_OF_STREAM = re.compile(r"^[ \t]*data:[ \t]*\[DONE\]\s*", re.MULTILINE)
@@ -25,12 +31,13 @@ class Saved:
     layout: str
     description: str
     reply: str | bytes | Fixture  # text is what the host would have sent
+    model: str | None = None  # that the reply names; some rules depend on it
 
 
 def read_reply(source: Source) -> Saved:
     if _EVENT_FIELD.match(source.text):
         return _event_stream(source)
-    values = list(source.values())
+    values = list(islice(source.values(), MAX_CHUNKS + 2))
     first = values[0].parsed
     if len(values) > 1 or _is_chunk(first):
         return _chunk_lines(source, values)
@@ -42,11 +49,11 @@ def read_reply(source: Source) -> Saved:
         return _fixture(source, first)
     if "messages" in first and "choices" not in first:
         raise source.problem(values[0].start, "this is a request. Give the reply as FILE, and this with --request.")
-    return Saved("body", "a plain reply", source.text)
+    return Saved("body", "a plain reply", source.text, _model_of(first))
 
 
 def read_request(source: Source) -> Json:
-    first, *others = source.values()
+    first, *others = islice(source.values(), 2)
     if others:
         raise source.problem(others[0].start, "a second value starts here. Give one request.")
     if not isinstance(first.parsed, dict) or not first.parsed.keys() & {"messages", "tools", "response_format"}:
@@ -61,13 +68,16 @@ def _event_stream(source: Source) -> Saved:
     # The core would take such a line for a fault of the host, but in a file it is likelier to be a log's own.
     if foreign := _FOREIGN_LINE.search(source.text, 0, end.start() if end else len(source.text)):
         raise source.problem(foreign.start(), f"expected a data: line, but found {quoted(foreign[0].strip(), 40)}.")
-    return Saved("sse", "an event stream", _INDENT.sub("", source.text))
+    first = _FIRST_EVENT.search(source.text)
+    model = _model_of(jsontext.decode(first[1].encode())) if first else None
+    return Saved("sse", "an event stream", _INDENT.sub("", source.text), model)
 
 
 def _chunk_lines(source: Source, values: list[Value]) -> Saved:
     if values[-1].parsed == DONE:
         values = values[:-1]
-    for value, following in zip(values, values[1:], strict=False):
+    _check_count(source, values)
+    for value, following in pairwise(values):
         if value.parsed == DONE or _is_whole_reply(value.parsed):
             raise source.problem(following.start, _ONE_AT_A_TIME)
     for value in values:
@@ -75,11 +85,12 @@ def _chunk_lines(source: Source, values: list[Value]) -> Saved:
             raise source.problem(value.start, "expected a chunk, which is a JSON object.")
     lines = [source.text[value.start : value.end].replace("\n", " ") for value in values]
     events = "".join(f"data: {line}\n\n" for line in [*lines, DONE])
-    return Saved("jsonl", f"JSON Lines of {count(len(values), 'chunk')}", events)
+    return Saved("jsonl", f"JSON Lines of {count(len(values), 'chunk')}", events, _model_of(values[0].parsed))
 
 
 def _chunk_list(source: Source, items: list[object]) -> Saved:
     chunks = items[:-1] if items[-1:] == [DONE] else items
+    _check_count(source, chunks)
     if not chunks:
         raise Stop(f"{source.name}: the list has no chunks.")
     for number, chunk in enumerate(chunks, 1):
@@ -87,7 +98,8 @@ def _chunk_list(source: Source, items: list[object]) -> Saved:
             raise Stop(f"{source.name}, item {number}: expected a chunk, which is a JSON object.")
         if number < len(chunks) and _is_whole_reply(chunk):
             raise Stop(f"{source.name}, item {number + 1}: {_ONE_AT_A_TIME}")
-    return Saved("list", f"a list of {count(len(chunks), 'chunk')}", SavedReply(events=[*chunks, DONE]).content)
+    events = SavedReply(events=[*chunks, DONE]).content
+    return Saved("list", f"a list of {count(len(chunks), 'chunk')}", events, _model_of(chunks[0]))
 
 
 def _fixture(source: Source, fields: Json) -> Saved:
@@ -98,6 +110,15 @@ def _fixture(source: Source, fields: Json) -> Saved:
         place, cause = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
         raise Stop(f"{source.name}: the fixture is wrong at {place}: {cause}.") from None
     return Saved("fixture", f"a fixture of {count(len(fixture.replies), 'ask')}", fixture)
+
+
+def _check_count(source: Source, chunks: Sized) -> None:
+    if len(chunks) > MAX_CHUNKS:
+        raise Stop(f"{source.name}: it has more than {MAX_CHUNKS:,} chunks. Give one reply at a time.")
+
+
+def _model_of(value: object) -> str | None:
+    return model if isinstance(value, dict) and isinstance(model := value.get("model"), str) else None
 
 
 def _first_choice(value: object) -> Json:

@@ -13,6 +13,7 @@ from litellm_glm.deltas import Delta
 from litellm_glm.testing import FAULT_SUMMARIES
 
 _LONGEST_TEXT = 200
+_ONE_LINE = 29  # of a column, when there are two
 _DONE = {"repair": "repaired", "ask again": "asked again", "deliver": "delivered"}
 
 
@@ -21,10 +22,10 @@ def show_simulated(screen: Screen, runs: Sequence[Run]) -> None:
     screen.say("Both runs meet the same faults, written after public reports. A real host makes them less often.")
     screen.say(f"Task: {TASK}\n")
     steps = [
-        [[_step_title(index), *(_step_cell(run, index) for run in runs)]]  # a section of one row
+        [[_step_title(index), *(_step_cell(run, index, _ONE_LINE) for run in runs)]]  # a section of one row
         for index in range(len(STEPS))
     ]
-    heads = ["Step, and the host's fault", *(run.model for run in runs)]
+    heads = ["Step and host's fault", *(run.model for run in runs)]
     screen.table(heads, *steps, _totals(runs), ratios=(26, 36, 38), ruled=True)
     screen.say("\nTokens are the simulated host's count over all requests. Cost is LiteLLM's, at Z.ai's prices.")
     for run in runs:
@@ -49,17 +50,17 @@ def _step_title(index: int) -> str:
     return f"{index + 1}. {step.aim}" + (f"\n{FAULT_SUMMARIES[step.fault]}" if step.fault else "")
 
 
-def _step_cell(run: Run, step: int) -> Cell:
+def _step_cell(run: Run, step: int, longest: int = _LONGEST_TEXT) -> Cell:
     turns = [turn for turn in run.turns if turn.step == step]
     if not turns:
         return "not reached", "dim"
-    lines = [line for turn in turns for line in _turn_lines(turn, run)]
+    lines = [line for turn in turns for line in _turn_lines(turn, run, longest)]
     if not turns[-1].calls and not run.task_done:
         return "\n".join(lines), BAD
     return "\n".join(lines), WEAK if any(_failed(call) for turn in turns for call in turn.calls) else ""
 
 
-def _turn_lines(turn: SeenTurn, run: Run) -> list[str]:
+def _turn_lines(turn: SeenTurn, run: Run, longest: int) -> list[str]:
     lines = [f"[{_DONE[Delta(kind).action]}: {kind}]" for kind in turn.deltas]
     for call in turn.calls:
         lines.append(f"{call.name}({_shortened(_arguments(call), _LONGEST_TEXT)})")
@@ -68,7 +69,7 @@ def _turn_lines(turn: SeenTurn, run: Run) -> list[str]:
     if not turn.calls and run.task_done:
         lines.append(f'"{_shortened(turn.text or "", _LONGEST_TEXT)}"')
     elif not turn.calls:
-        lines += ["no call, so this is the answer:", f'"{_shortened(turn.text or "", 26)}"']
+        lines += ["no call, so this is the answer:", f'"{_shortened(turn.text or "", longest)}"']
     return lines
 
 

@@ -62,12 +62,12 @@ def greeting() -> Json:
     return {"messages": [_user("Say OK.")], "max_tokens": 16}
 
 
-def _tool(name: str, description: str) -> Json:
-    parameters = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+def _tool(name: str, description: str, key: str) -> Json:
+    parameters = {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
     return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
 
 
-_TOOLS = [_tool("get_weather", "The weather in a city."), _tool("get_time", "The time in a city.")]
+_TOOLS = [_tool("get_weather", "The weather in a city.", "city"), _tool("get_time", "The time at a place.", "place")]
 _WEATHER = "What is the weather in Paris?"
 _CITY = {
     "type": "object",

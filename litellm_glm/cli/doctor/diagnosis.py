@@ -68,7 +68,7 @@ def _advice(part: str, error: GLMError, deployment: Deployment) -> str:
             return f"Give another name with --model. The nearest are {', '.join(close)}."
         return "Give --model the name under which this host serves the model to your key."
     if part == "address":
-        usual = f"For {host.name} it is usually {host.address}." if host.address else "It usually ends in /v1."
+        usual = f"For {host.name} it is usually:\n  {host.address}" if host.address else "It usually ends in /v1."
         if deployment.address == host.address:
             usual = "This is the host's usual one, so check the network, and that the host is running."
         return f"The address is all that comes before /chat/completions. {usual}"

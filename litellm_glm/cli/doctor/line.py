@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import httpx
 
+from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.fixtures import SavedReply
 from litellm_glm.cli.screen import Screen
 from litellm_glm.endpoint import Endpoint
@@ -23,7 +24,11 @@ class Line(httpx.BaseTransport):
         headers = {"content-type": "application/json", "user-agent": "litellm-glm doctor", **endpoint.host.headers}
         if endpoint.key:
             headers["authorization"] = f"Bearer {endpoint.key}"
-        self._client = httpx.Client(headers=headers, timeout=timeout)
+        try:
+            self._client = httpx.Client(headers=headers, timeout=timeout)
+        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+            message = f"The proxy or certificate variables of this shell cannot be used ({type(error).__name__})."
+            raise Stop(f"{message} Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.", Exit.BAD_SETUP) from None
 
     def close(self) -> None:
         self._client.close()
@@ -43,7 +48,7 @@ class Line(httpx.BaseTransport):
             return self.replies[-1]
         except httpx.TimeoutException:
             self.failure = HostTimeout(f"The host did not answer within {self._timeout:g} seconds.")
-        except (httpx.RequestError, httpx.InvalidURL) as error:
+        except (httpx.RequestError, httpx.InvalidURL, UnicodeError) as error:
             self.failure = HostUnreachable(f"No connection to the host ({type(error).__name__}: {error}).")
         except LimitExceeded as error:
             self.failure = error

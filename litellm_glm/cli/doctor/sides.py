@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import httpx
 import openai
@@ -9,11 +10,12 @@ import openai
 from litellm_glm import jsontext
 from litellm_glm.cli.deployment import Deployment
 from litellm_glm.cli.doctor.line import Line
+from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.fixtures import Fixture, Outcome
 from litellm_glm.cli.tokens import Tokens
 from litellm_glm.client.wrapping import wrap
 from litellm_glm.jsontext import Json
-from litellm_glm.reports import Report
+from litellm_glm.reports import Report, report
 
 RAW, NORMALIZED = "raw", "normalized"
 
@@ -39,31 +41,34 @@ class Trial:
 class Sides:
     def __init__(self, deployment: Deployment, line: Line) -> None:
         self._model, self._host, self._line = deployment.model, deployment.endpoint.host.name, line
-        client = openai.OpenAI(
-            base_url=deployment.address, api_key="unused", max_retries=0, http_client=httpx.Client(transport=line)
-        )
+        http_client: Any = httpx.Client(transport=line)  # newer SDKs take httpx, but are typed for its fork
+        # The line has the real address and key.
+        client = openai.OpenAI(base_url="http://glm.invalid", api_key="unused", max_retries=0, http_client=http_client)
         self._wrapped = wrap(client, {"host": self._host})
 
     def ask(self, side: str, fields: Json) -> Trial:
         request = {"model": self._model, **fields}
-        first, started = len(self._line.replies), time.monotonic()
+        first, started, delivered = len(self._line.replies), time.monotonic(), None
         if side == RAW:
             self._line.ask(jsontext.encode(request))
         else:
-            self._ask_wrapped(request)
+            delivered = self._ask_wrapped(request)
         seconds, replies = time.monotonic() - started, self._line.replies[first:]
         if self._line.failure:
             return Trial(side, Outcome(Report(), error=self._line.failure), seconds, None)
         settings = {"host": self._host, **({"reasks": 0} if side == RAW else {})}
         fixture = Fixture(settings=settings, request=request, replies=replies)
-        return Trial(side, fixture.play(), seconds, fixture)
+        return Trial(side, delivered or fixture.play(), seconds, fixture)
 
-    def _ask_wrapped(self, request: Json) -> None:
+    def _ask_wrapped(self, request: Json) -> Outcome | None:
+        """None for a stream or a failure, which the replies tell of in full."""
         asked = self._line.request_count
         try:
             response = self._wrapped.chat.completions.create(**request)
-            if request.get("stream"):
-                list(response)
-        except openai.OpenAIError:
+            if not request.get("stream"):
+                return Outcome(report(response) or Report(), response.to_dict())
+            list(response)
+        except openai.OpenAIError as error:
             if self._line.request_count == asked:
-                raise  # any other failure is in the replies, and comes out of their fixture
+                raise Stop(f"The request could not be made: {error}", Exit.BAD_SETUP) from None
+        return None

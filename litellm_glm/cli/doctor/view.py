@@ -1,5 +1,6 @@
 """What `doctor` prints."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from litellm_glm.cli.deployment import Deployment
@@ -13,7 +14,6 @@ from litellm_glm.jsontext import Json
 from litellm_glm.models import model_for
 
 _STYLES = {"ok": GOOD, "no": WEAK, "fail": BAD, "n/a": "dim"}
-_RATIOS = (22, 39, 39)
 _LEGEND = (
     "Raw: an OpenAI request sent as it is. Normalized: the same request through litellm_glm.\n"
     "Each check is one try, so a fault that is rare may not show."
@@ -71,11 +71,13 @@ def show_findings(screen: Screen, deployment: Deployment, findings: Findings) ->
     if findings.answered_by and findings.answered_by.lower() != deployment.model.lower():
         screen.say(f"The host answers {deployment.model} with {findings.answered_by}.", WEAK)
     screen.say()
-    checks = [[check.title, *(_cell(findings.scores[check.name][side]) for side in SIDES)] for check in CHECKS]
-    total = ["Passed", *(_passed([each[side] for each in findings.scores.values()]) for side in SIDES)]
-    columns = [_warm_column(findings.warm_turns.get(side), deployment) for side in SIDES]
-    warm = zip(("Warm turn: latency", "  reasoning tokens", "  cost"), *columns, strict=True)
-    screen.table(["Check", "Raw", "Normalized"], checks, [total], warm, ratios=_RATIOS, ruled=True)
+    checks = [[check.title, *_cells(findings.scores[check.name])] for check in CHECKS]
+    raw, normalized = (_passed([each[side] for each in findings.scores.values()]) for side in SIDES)
+    total: list[Cell] = ["Passed", raw, "", normalized, ""]
+    screen.table(["Check", "Raw", "", "Normalized", ""], checks, [total], ratios=(16, 9, 30, 13, 32), ruled=True)
+    screen.say()
+    warm = [[side.capitalize(), *_warm_cells(findings.warm_turns.get(side), deployment)] for side in SIDES]
+    screen.table(["A warm turn", "Latency", "Reasoning tokens", "Cost"], warm)
     screen.say(f"\n{_LEGEND} Costs are at Z.ai's prices.", "dim")
     if findings.failed:
         screen.say(f"\nFailed even when normalized: {', '.join(check.title for check in findings.failed)}.", BAD)
@@ -85,15 +87,17 @@ def show_findings(screen: Screen, deployment: Deployment, findings: Findings) ->
     screen.verbatim(deployment.proxy_entry)
 
 
-def _cell(score: Score) -> Cell:
-    return f"{score.verdict:<4}  {score.detail}".strip(), _STYLES[score.verdict]
+def _cells(scores: dict[str, Score]) -> Iterator[Cell]:
+    for side in SIDES:
+        yield scores[side].verdict, _STYLES[scores[side].verdict]
+        yield scores[side].detail
 
 
 def _passed(scores: list[Score]) -> str:
     return f"{sum(score.verdict == 'ok' for score in scores)} of {sum(score.verdict != 'n/a' for score in scores)}"
 
 
-def _warm_column(trial: Trial | None, deployment: Deployment) -> tuple[str, str, str]:
+def _warm_cells(trial: Trial | None, deployment: Deployment) -> tuple[str, str, str]:
     if trial is None:
         return "-", "-", "-"
     if not trial.tokens.prompt:
