@@ -1,18 +1,25 @@
 """What is stored, and under which key. A change to either needs a new version in the prefix."""
 
 import hashlib
-import json
+import re
 from dataclasses import dataclass
 
 from litellm_glm import jsontext
+from litellm_glm.errors import LimitExceeded
 from litellm_glm.request.content import squeezed
 
 _PREFIX = "litellm_glm:v1"
-_POINTER = b"@"
+_POINTER = re.compile(f"@({_PREFIX}:turn:[0-9a-f]{{32}})".encode())
+_UNPORTABLE = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:32]
+
+
+def portable(name: object) -> str:
+    """An id or a name as it comes back through the Messages API, which allows fewer characters."""
+    return _UNPORTABLE.sub("_", str(name or ""))
 
 
 def turn_key(tenant: str, call_id: str, context: str) -> str:
@@ -24,7 +31,7 @@ def mark_key(reasoning: str) -> str:
     return f"{_PREFIX}:mark:{digest(squeezed(reasoning))}"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Record:
     """One delivered tool turn."""
 
@@ -36,19 +43,21 @@ class Record:
     def entries(self, keys: list[str]) -> dict[str, bytes]:
         """The turn under its first call's key, and a pointer to that under the others."""
         first, *others = keys
-        return dict.fromkeys(others, _POINTER + first.encode()) | {first: jsontext.encode(vars(self))}
+        stored = vars(self) | {"calls": {portable(id): call for id, call in self.calls.items()}}
+        return dict.fromkeys(others, f"@{first}".encode()) | {first: jsontext.encode(stored)}
 
 
 def pointed_key(stored: bytes) -> str | None:
-    return stored[1:].decode(errors="replace") if stored.startswith(_POINTER) else None
+    return found[1].decode() if (found := _POINTER.fullmatch(stored)) else None
 
 
 def read_record(stored: bytes) -> Record | None:
     """None for anything that we did not write: a shared store must not be able to fail a request."""
     try:
-        record = Record(**json.loads(stored))
-        texts = [record.reasoning, record.text, record.shown]
-        texts += [text for name, arguments in record.calls.values() for text in (name, arguments)]
-    except (ValueError, TypeError, AttributeError):
+        record = Record(**jsontext.decode(stored))
+        sound = type(record.reasoning) is type(record.text) is type(record.shown) is str and all(
+            type(name) is type(arguments) is str for name, arguments in record.calls.values()
+        )
+    except (ValueError, TypeError, AttributeError, LimitExceeded):
         return None
-    return record if all(isinstance(text, str) for text in texts) else None
+    return record if sound else None

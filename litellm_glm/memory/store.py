@@ -2,15 +2,19 @@
 
 import asyncio
 import logging
+import math
+import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
 from cachetools import TTLCache
+
+from litellm_glm.memory.workers import Workers
 
 MAX_BYTES = 64 * 2**20
 MAX_AGE = 24 * 3600  # seconds
@@ -43,10 +47,10 @@ class Store:
         self._local: TTLCache[str, bytes] = TTLCache(
             max_bytes, MAX_AGE, clock, lambda stored: len(stored) + _ENTRY_OVERHEAD
         )
-        self._lock = threading.Lock()
-        # Backend calls run here for sync and async callers alike, so that either can stop waiting.
-        self._workers = ThreadPoolExecutor(8, "litellm-glm-memory")
-        self._resting_until = 0.0
+        self._resting_until = -math.inf
+        self._make_threading()
+        if hasattr(os, "register_at_fork"):  # a child inherits the pool and the lock, but not their threads
+            os.register_at_fork(after_in_child=self._make_threading)
 
     def read(self, keys: list[str]) -> Entries:
         found, pending = self._start_read(keys)
@@ -62,8 +66,14 @@ class Store:
     async def awrite(self, entries: Entries, *, share: bool = True) -> None:
         await self._await(self._start_write(entries, share))
 
+    def _make_threading(self) -> None:
+        self._lock = threading.Lock()
+        # Backend calls run here for sync and async callers alike, so that either can stop waiting.
+        self._workers = Workers()
+
     def _start_read(self, keys: list[str]) -> tuple[Entries, "Future[Entries | None] | None"]:
-        with self._lock:
+        with self._lock, self._local.timer:  # which holds the cache's clock still, so that it is read once
+            self._local.expire()
             found = {key: stored for key in keys if (stored := self._local.get(key)) is not None}
         missing = [key for key in keys if key not in found]
         backend = self._rested_backend() if missing else None
@@ -83,7 +93,7 @@ class Store:
     def _submit(self, call: Callable[[], Entries | None]) -> "Future[Entries | None] | None":
         try:
             return self._workers.submit(call)
-        except RuntimeError:  # the interpreter is shutting down
+        except RuntimeError:  # no thread can be started, as when the interpreter is shutting down
             return None
 
     def _wait(self, pending: "Future[Entries | None] | None") -> Entries:

@@ -1,4 +1,4 @@
-"""Keeps GLM's reasoning out of what other providers are sent, and touches nothing else."""
+"""Keeps GLM's reasoning from other providers, and theirs from GLM, where the handler cannot."""
 
 from typing import Any
 
@@ -6,29 +6,60 @@ import litellm
 from litellm.integrations.custom_logger import CustomLogger
 
 from litellm_glm.jsontext import Json
-from litellm_glm.memory.cleaning import Cleaning
+from litellm_glm.memory.cleaning import Cleaning, fields_of
 from litellm_glm.models import UNKNOWN, model_for
 from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.shared import STORE
+from litellm_glm.request.content import is_signed
+
+_RESPONSES = ("responses", "aresponses")
 
 
 def clean_history(messages: list[Any]) -> list[Any]:
-    """The messages without GLM's reasoning, for a sync call to another provider. The given list is not changed."""
+    """Messages or Responses items without GLM's reasoning, for a sync call to another provider. Returns a new list."""
     cleaning = Cleaning(messages)
     return cleaning.without(STORE.read(cleaning.wanted))
 
 
 class HistoryCleaner(CustomLogger):
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: object) -> Json | None:
-        model, messages = str(kwargs.get("model")), kwargs.get("messages")
-        is_ours = model.startswith(f"{PROVIDER}/") or kwargs.get("custom_llm_provider") == PROVIDER
-        # GLM behind another provider wants its reasoning back too.
-        if is_ours or not isinstance(messages, list) or model_for(model) is not UNKNOWN:
+        field = "input" if call_type in _RESPONSES else "messages"
+        if not isinstance(conversation := kwargs.get(field), list):
             return None
-        cleaning = Cleaning(messages)
-        if not cleaning.wanted or not (marks := await STORE.aread(cleaning.wanted)):
-            return None
-        return {**kwargs, "messages": cleaning.without(marks)}
+        if call_type == "acompletion" and kwargs.get("fallbacks"):
+            return None  # each of its tries comes through here, and one may be GLM's
+        model = _model_of(kwargs)
+        if model.startswith(f"{PROVIDER}/") or kwargs.get("custom_llm_provider") == PROVIDER:
+            if field == "messages":
+                return None  # the handler sees the signatures
+            after_fallback = bool(kwargs.get("fallback_depth"))
+            return {**kwargs, field: await _without_signed_items(conversation, after_fallback=after_fallback)}
+        if model_for(model) is not UNKNOWN:
+            return None  # GLM behind another provider wants its reasoning back too
+        cleaned = await _cleaned(conversation)
+        return None if cleaned is conversation else {**kwargs, field: cleaned}
+
+
+def _model_of(kwargs: Json) -> str:
+    # A model that was passed by position is not among the keywords.
+    model = str(kwargs.get("model") or getattr(kwargs.get("litellm_logging_obj"), "model", ""))
+    return str((litellm.model_alias_map or {}).get(model, model))
+
+
+async def _without_signed_items(items: list[Any], *, after_fallback: bool) -> list[Any]:
+    """LiteLLM's bridge to chat would keep an encrypted item's summary and lose the proof that it is not GLM's."""
+    reasoning = [(item, fields) for item in items if (fields := fields_of(item)).get("type") == "reasoning"]
+    foreign = [item for item, fields in reasoning if is_signed(fields)]
+    if after_fallback:  # the Router has already taken the id and the encrypted content off such items
+        foreign += await _cleaned([item for item, fields in reasoning if not fields.get("id")])
+    unwanted = set(map(id, foreign))
+    return [item for item in items if id(item) not in unwanted]
+
+
+async def _cleaned(conversation: list[Any]) -> list[Any]:
+    cleaning = Cleaning(conversation)
+    marks = await STORE.aread(cleaning.wanted)
+    return cleaning.without(marks) if marks else conversation
 
 
 _CLEANER = HistoryCleaner()

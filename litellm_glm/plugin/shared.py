@@ -1,12 +1,15 @@
 """The plugin's memory store, shared through the Redis that LiteLLM already has, if it has one."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import litellm
 from litellm.caching.redis_cache import RedisCache
 
 from litellm_glm.memory.store import Entries, Store
+
+_PROXY = "litellm.proxy.proxy_server"  # looked up, never imported: that takes seconds and needs the proxy extra
 
 
 class RedisBackend:
@@ -28,17 +31,22 @@ class RedisBackend:
         pipeline.execute()
 
 
+def proxy_router() -> Any:
+    """The Router of the proxy that this process is, if it is one."""
+    return getattr(sys.modules.get(_PROXY), "llm_router", None)
+
+
 def find_redis() -> RedisBackend | None:
-    proxy = sys.modules.get("litellm.proxy.proxy_server")
-    router_cache = getattr(getattr(proxy, "llm_router", None), "cache", None)
-    for cache in (
-        getattr(litellm.cache, "cache", None),
-        getattr(proxy, "redis_usage_cache", None),
-        getattr(router_cache, "redis_cache", None),
-    ):
-        if isinstance(cache, RedisCache):
-            return RedisBackend(cache)
-    return None
+    return next((RedisBackend(cache) for cache in _caches() if isinstance(cache, RedisCache)), None)
+
+
+def _caches() -> Iterator[object]:
+    yield getattr(litellm.cache, "cache", None)
+    yield getattr(sys.modules.get(_PROXY), "redis_usage_cache", None)
+    router = proxy_router()
+    # Newer LiteLLM deprecates `Router.cache`.
+    store = router.health().store if hasattr(router, "health") else getattr(router, "cache", None)
+    yield getattr(store, "redis_cache", None)
 
 
 STORE = Store(find_redis)

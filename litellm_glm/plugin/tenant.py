@@ -1,16 +1,25 @@
 """Who may get a remembered turn back: the holder of the proxy's key, or else of the host's."""
 
+import uuid
 from typing import Any
 
 from litellm_glm.endpoint import Endpoint
 from litellm_glm.jsontext import Json
 from litellm_glm.memory.records import digest
+from litellm_glm.plugin.shared import proxy_router
 
-_IDENTITY = ("user_api_key_hash", "user_api_key_team_id", "user_api_key_user_id")
+_IDENTITY = ("api_key", "org_id", "team_id", "user_id")
+_CLAIMS = ("user_api_key_hash", "user_api_key_team_id", "user_api_key_user_id")
 
 
 def tenant_of(logging_obj: Any, params: Json, endpoint: Endpoint) -> str:
-    # On Messages and Responses `metadata` is the client's own field, and the proxy's is `litellm_metadata`.
-    metadata: Any = params.get("litellm_metadata") or params.get("metadata") or {}
-    identity = [str(metadata.get(name) or "") for name in _IDENTITY]
-    return digest(*identity) if identity[0] else digest(*identity, endpoint.key or "", endpoint.url)
+    holders = [held for name in ("litellm_metadata", "metadata") if isinstance(held := params.get(name), dict)]
+    for metadata in holders:
+        # A proxy's client can set any text here, by way of `fallbacks`. JSON cannot make this object.
+        if hasattr(auth := metadata.get("user_api_key_auth"), "api_key"):
+            return digest("proxy", *(str(getattr(auth, field, None) or "") for field in _IDENTITY))
+    if proxy_router() is not None:
+        return uuid.uuid4().hex  # a proxy's caller who cannot be told from others shares with nobody
+    # A program that serves many users with one key may name them as the proxy does. That only narrows the tenant.
+    claims = [next((str(held[name]) for held in holders if held.get(name)), "") for name in _CLAIMS]
+    return digest("sdk", endpoint.key or "", endpoint.url, *claims)
