@@ -6,25 +6,27 @@ model_list:
     litellm_params:
       model: glm/glm-5.2
       api_key: os.environ/ZAI_API_KEY
-      keepalive_seconds: 15 # calls are held until they are whole, and load balancers drop silent streams
+      keepalive_seconds: 10 # calls are held until they are whole, and load balancers drop silent streams
   - model_name: glm-5.3
     litellm_params:
       model: glm/glm-5.3
       api_key: os.environ/ZAI_API_KEY
-      keepalive_seconds: 15
+      keepalive_seconds: 10
   - model_name: glm-4.7
     litellm_params:
       model: glm/glm-4.7
       api_key: os.environ/ZAI_API_KEY
-      keepalive_seconds: 15
+      keepalive_seconds: 10
   - model_name: gpt-4.1
     litellm_params:
       model: openai/gpt-4.1
       api_key: os.environ/OPENAI_API_KEY
+      drop_params: true # a request written for GLM may carry thinking or reasoning_effort
   - model_name: claude-sonnet
     litellm_params:
       model: anthropic/claude-sonnet-4-5
       api_key: os.environ/ANTHROPIC_API_KEY
+      drop_params: true
 
 router_settings:
   num_retries: 1 # each try may ask the host twice: see `reasks`

@@ -4,6 +4,8 @@ from enum import Enum
 
 from litellm_glm.deltas import Delta
 
+_SHORTEST_KEY = 6
+
 
 class Failure(Enum):
     """A kind of failure, with the HTTP status that stands for it."""
@@ -132,3 +134,8 @@ def quoted(text: object, limit: int = 80) -> str:
     """Someone else's text, cut short and with control characters escaped, fit for a message."""
     whole = str(text)
     return repr(whole if len(whole) <= limit else whole[:limit] + "...")
+
+
+def redacted(text: str, secret: str | None) -> str:
+    """The text without the key. A stand-in such as "x" or "none", given to a local server, is no key."""
+    return text.replace(secret, "[key]") if secret and len(secret) >= _SHORTEST_KEY else text

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 
 from litellm_glm import jsontext
-from litellm_glm.errors import Failure, HostError, LimitExceeded, quoted
+from litellm_glm.errors import Failure, HostError, LimitExceeded, quoted, redacted
 from litellm_glm.jsontext import Json
 
 _CHECK_KEY = "Check api_key, GLM_API_KEY or ZAI_API_KEY, and that the key belongs to this address."
+_TOP_UP = "Top up the account's balance."
 _NO_BALANCE = (
     "Either the account's balance is empty, or this is a Coding Plan key on the pay-as-you-go address. "
     "Top up, or set the host to zai-coding (bigmodel-coding in China)."
@@ -21,6 +22,7 @@ _ROWS = (
     ("1005", Failure.AUTHENTICATION, "The account needs its second factor: sign in to the host's console."),
     ("1110 1111 1112 1121", Failure.FORBIDDEN, "The account is inactive, missing or locked: contact the host."),
     ("1113", Failure.NO_BALANCE, _NO_BALANCE),
+    ("insufficient_quota", Failure.NO_BALANCE, _TOP_UP),
     ("1309 1314", Failure.NO_BALANCE, "The plan has expired: renew it."),
     ("1220", Failure.FORBIDDEN, "The key has no permission for this API."),
     ("1311", Failure.FORBIDDEN, "The plan does not include this model: choose another."),
@@ -46,16 +48,17 @@ CODES = {code: (failure, advice) for codes, failure, advice in _ROWS for code in
 
 STATUSES = {
     401: (Failure.AUTHENTICATION, _CHECK_KEY),
-    402: (Failure.NO_BALANCE, "Top up the account's balance."),
-    403: (Failure.FORBIDDEN, ""),
+    402: (Failure.NO_BALANCE, _TOP_UP),
+    403: (Failure.FORBIDDEN, "Check that the key may use this model and address."),
     404: (Failure.NOT_FOUND, "Check api_base and the model name."),
     408: (Failure.TIMEOUT, ""),
-    429: (Failure.RATE_LIMIT, ""),
+    429: (Failure.RATE_LIMIT, "Wait, or send fewer requests at once."),
     502: (Failure.BAD_GATEWAY, ""),
     503: (Failure.UNAVAILABLE, ""),
     504: (Failure.BAD_GATEWAY, ""),
 }
 
+_NO_ERROR_CODES = (None, "", 0, "0", 200, "200")
 _VAGUE_CODES = ("1210", "1214")
 _ABOUT_THINKING = re.compile("think|reasoning|思考|推理", re.I)
 _DAILY_QUOTA = "1304"
@@ -67,7 +70,7 @@ _UNCODED_OVERFLOW = re.compile(r"maximum context length|longer than the model's 
 
 def error_in(event: Json) -> object:
     """The error that a body or an event reports, if any."""
-    if not event.get("choices") and (event.get("code") not in (None, 0, 200) or event.get("object") == "error"):
+    if not event.get("choices") and (event.get("code") not in _NO_ERROR_CODES or event.get("object") == "error"):
         return event.get("error") or event
     return event.get("error")
 
@@ -92,9 +95,8 @@ def read_refusal(
 ) -> HostError:
     """Our error for the host's. `suspects` are the parts of the request that a vague refusal may mean."""
     fields = error if isinstance(error, dict) else {"message": error}
-    said = str(fields.get("message") or fields.get("msg") or fields.get("detail") or "")
-    said = said.replace(secret, "[key]") if secret else said
-    code = None if fields.get("code") is None else str(fields["code"])
+    said = redacted(str(fields.get("message") or fields.get("msg") or fields.get("detail") or ""), secret)
+    code = None if fields.get("code") is None else redacted(str(fields["code"]), secret)
     failure, advice = CODES.get(code or "") or CODES.get(str(fields.get("type"))) or _by_status(status, code, said)
 
     if code in _VAGUE_CODES and suspects:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
+from litellm_glm.errors import redacted
 from litellm_glm.jsontext import Json
 
 RESPONSE_KEY = "glm"  # within a response's `provider_specific_fields`
 LOG_KEY = "glm_report"  # within a logging callback's `kwargs`
-_PRIVATE_HEADERS = ("set-cookie", "authorization", "x-api-key")
+_PRIVATE_HEADERS = ("set-cookie", "cookie", "authorization", "proxy-authorization", "x-api-key", "api-key")
 
 
 class Report(BaseModel):
@@ -50,11 +51,11 @@ def report(response: object) -> Report | None:
 
 
 def public_headers(headers: Mapping[str, str], secret: str | None) -> dict[str, str]:
-    """A host's response headers, less those that must not travel on to logs and a proxy's clients."""
+    """Headers, less those that must not travel on to logs and a proxy's clients."""
     return {
         name.lower(): value
         for name, value in headers.items()
-        if name.lower() not in _PRIVATE_HEADERS and not (secret and secret in value)
+        if name.lower() not in _PRIVATE_HEADERS and redacted(value, secret) == value
     }
 
 

@@ -1,5 +1,6 @@
 """One call from LiteLLM: its arguments made into an exchange, and the outcome told to its loggers."""
 
+import time
 from collections.abc import Awaitable
 
 import httpx
@@ -21,8 +22,8 @@ from litellm_glm.plugin.billing import Bill
 from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.plugin.tenant import tenant_of
-from litellm_glm.plugin.transport import Transport
-from litellm_glm.reports import LOG_KEY, RESPONSE_KEY
+from litellm_glm.plugin.transport import Transport, address_and_key
+from litellm_glm.reports import LOG_KEY, RESPONSE_KEY, public_headers
 from litellm_glm.request.target import Target
 from litellm_glm.settings import read_settings
 
@@ -44,12 +45,13 @@ class Call:
             self._prepare(arguments, stream)
         except GLMError as error:
             raise as_litellm(error, self.model) from error
+        self._began = time.monotonic()
 
     def job(self) -> Job[httpx.Response]:
-        return Job(self.exchange, lambda ask: self._transport.send(self._announced(ask)), httpx, STORE)
+        return Job(self.exchange, lambda ask: self._transport.send(self._announced(ask)), self._transport.http, STORE)
 
     def async_job(self) -> Job[Awaitable[httpx.Response]]:
-        return Job(self.exchange, lambda ask: self._transport.asend(self._announced(ask)), httpx, STORE)
+        return Job(self.exchange, lambda ask: self._transport.asend(self._announced(ask)), self._transport.http, STORE)
 
     def succeeded(self) -> Json:
         """The completion, once the loggers have been told of it."""
@@ -66,7 +68,11 @@ class Call:
         return completion
 
     def response(self) -> ModelResponse:
+        # LiteLLM reports the rest of the time as its overhead.
+        self._logging.model_call_details["llm_api_duration_ms"] = (time.monotonic() - self._began) * 1000
         completion = self.succeeded()
+        # With the prefix, as on `zai/`, `completion_cost` can price a response that was stored and read back.
+        completion["model"] = f"{PROVIDER}/{completion['model']}"
         # LiteLLM's own object, whose hidden parameters the cost calculation needs.
         response: ModelResponse = self._arguments["model_response"]
         response.choices = [Choices(**choice) for choice in completion.pop("choices")]
@@ -107,9 +113,15 @@ class Call:
     def _prepare(self, arguments: Json, stream: bool) -> None:
         params: Json = arguments["litellm_params"] or {}
         settings = read_settings((params.get("model_info") or {}).get(PROVIDER))
-        endpoint = find_endpoint(settings.host, arguments["api_base"], arguments["api_key"], get_secret_str)
+        endpoint = find_endpoint(settings.host, *address_and_key(arguments), get_secret_str)
+        self._key = endpoint.key
         self._transport = Transport(
-            endpoint, arguments["headers"] or {}, arguments["timeout"], params.get("ssl_verify"), arguments["client"]
+            endpoint,
+            arguments["headers"] or {},
+            arguments["timeout"],
+            params.get("ssl_verify"),
+            arguments["client"],
+            asynchronous=bool(arguments["acompletion"]),
         )
         prices.prepare_model(self.model, params)
         request = {name: value for name, value in arguments["optional_params"].items() if name not in _LITELLM_ONLY}
@@ -126,7 +138,7 @@ class Call:
     def _announced(self, ask: Ask) -> bytes:
         self.bill.enter(self.exchange.wasted)
         # LiteLLM's masking leaves the ends of a key readable, so the key is not given to it at all.
-        headers = {name: value for name, value in self._transport.headers.items() if name != "authorization"}
+        headers = public_headers(self._transport.headers, self._key)
         self._logged_request = {"complete_input_dict": ask.body, "api_base": self._transport.url, "headers": headers}
         self._logging.pre_call(input=self._arguments["messages"], api_key="", additional_args=self._logged_request)
         return ask.content

@@ -21,6 +21,7 @@ Function = Callable[..., Any]
 _THINKING = ("thinking", "reasoning_effort")
 # LiteLLM would refuse these or drop them unseen. We lower, report or refuse them ourselves.
 _ADMITTED = (*_THINKING, *HINTS, *DEMANDS)
+_ON_CHUNKS = ("model_id", "api_base", "additional_headers")
 _log = logging.getLogger("litellm_glm")
 
 
@@ -79,6 +80,7 @@ def _with_headers(wrapper: Any) -> Any:
     call = wrapper.completion_stream.call
     wrapper._response_headers = call.exchange.headers
     wrapper._hidden_params.setdefault("additional_headers", {}).update(call.provider_headers)
+    wrapper.completion_stream.hidden_params = {name: wrapper._hidden_params.get(name) for name in _ON_CHUNKS}
     return wrapper
 
 

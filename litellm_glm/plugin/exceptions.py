@@ -43,6 +43,9 @@ def as_litellm(error: GLMError, model: str, report: Json | None = None) -> Excep
     if error.failure is not Failure.CONNECTION:
         fields["response"] = httpx.Response(error.failure.status, headers=headers, request=_REQUEST)
     exception: Exception = _TYPES[error.failure](**fields)
+    if error.failure is Failure.CONNECTION:
+        # The Router never cools a deployment down if the text has this type's name, so a dead host would stay in use.
+        vars(exception)["message"] = fields["message"]
     exception.__cause__ = error
     vars(exception)[LOG_KEY] = report
     # LiteLLM's exceptions cannot be unpickled or copied, which breaks a process pool that one is raised in.

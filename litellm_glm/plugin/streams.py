@@ -8,6 +8,7 @@ from litellm_glm.drive import awaiting, blocking
 from litellm_glm.drive.job import Batch
 from litellm_glm.errors import GLMError
 from litellm_glm.jsontext import Json
+from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.call import Call
 from litellm_glm.plugin.exceptions import as_mid_stream
 
@@ -17,6 +18,7 @@ class _Chunks:
         self.call = call
         self._ready: deque[Json | Exception] = deque()
         self._begun = False
+        self.hidden_params: Json = {}  # LiteLLM puts these on the chunks of its own providers, but not on ours
 
     def _take(self, batch: Batch) -> None:
         head = self.call.exchange.head
@@ -47,7 +49,10 @@ class _Chunks:
         item = self._ready.popleft()
         if isinstance(item, Exception):
             raise item
-        return ModelResponseStream(**item)
+        chunk = ModelResponseStream(**item)
+        served = {"custom_llm_provider": PROVIDER, "provider_response_model": item["model"]}
+        chunk._hidden_params = self.hidden_params | served
+        return chunk
 
 
 class Chunks(_Chunks):

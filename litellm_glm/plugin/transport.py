@@ -1,9 +1,13 @@
 """Sends asks through LiteLLM's HTTP clients, which carry its TLS, proxy and pool settings."""
 
+import sys
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 import httpx
+import litellm
+import openai
 from litellm.llms.custom_httpx.http_handler import (
     AsyncHTTPHandler,
     HTTPHandler,
@@ -13,6 +17,7 @@ from litellm.llms.custom_httpx.http_handler import (
 
 from litellm_glm.endpoint import Endpoint
 from litellm_glm.errors import InvalidRequest, quoted
+from litellm_glm.jsontext import Json
 from litellm_glm.plugin import PROVIDER
 
 
@@ -24,6 +29,8 @@ class Transport:
         timeout: float | httpx.Timeout | None,
         ssl_verify: object,
         client: object,
+        *,
+        asynchronous: bool,
     ) -> None:
         self.url = endpoint.url
         self.headers = {"content-type": "application/json", **endpoint.host.headers}
@@ -37,20 +44,40 @@ class Transport:
             self.headers[name.lower()] = str(value).strip()
         self.timeout = httpx.Timeout(timeout)
         self._params = None if ssl_verify is None else {"ssl_verify": ssl_verify}
-        self._client = client
+        self._given = _callers_client(client, asynchronous)
+        self.http = _library_of(self._given) if self._given else httpx
 
-    # The client is fetched for each ask, because LiteLLM's cache of them expires and is bound to the event loop.
-    def send(self, content: bytes) -> httpx.Response:
-        handler = self._client if isinstance(self._client, HTTPHandler) else get_httpx_client(self._params)
-        return handler.client.send(self._request(handler.client, content), stream=True)
+    # LiteLLM's client is fetched for each ask, because its cache of them expires and is bound to the event loop.
+    def send(self, content: bytes) -> Any:
+        return self._send(self._given or get_httpx_client(self._params).client, content)
 
-    async def asend(self, content: bytes) -> httpx.Response:
-        given = self._client
-        handler = given if isinstance(given, AsyncHTTPHandler) else get_async_httpx_client(PROVIDER, self._params)
-        return await handler.client.send(self._request(handler.client, content), stream=True)
+    async def asend(self, content: bytes) -> Any:
+        return await self._send(self._given or get_async_httpx_client(PROVIDER, self._params).client, content)
 
-    def _request(self, client: Any, content: bytes) -> httpx.Request:
-        request: httpx.Request = client.build_request(
-            "POST", self.url, content=content, headers=self.headers, timeout=self.timeout
-        )
-        return request
+    def _send(self, client: Any, content: bytes) -> Any:
+        timeout = self.http.Timeout(**self.timeout.as_dict())
+        request = client.build_request("POST", self.url, content=content, headers=self.headers, timeout=timeout)
+        return client.send(request, stream=True)
+
+
+def address_and_key(arguments: Json) -> tuple[str | None, str | None]:
+    """An openai SDK client, given as `client`, supplies them unless the call names an address."""
+    client = arguments["client"]
+    if isinstance(client, openai.OpenAI | openai.AsyncOpenAI) and not arguments["api_base"]:
+        return str(client.base_url), arguments["api_key"] or client.api_key
+    return arguments["api_base"], arguments["api_key"]
+
+
+def _callers_client(client: object, asynchronous: bool) -> Any:
+    """The HTTP client that the caller chose, in any of the ways that LiteLLM offers."""
+    if isinstance(client, AsyncHTTPHandler if asynchronous else HTTPHandler):
+        return client.client
+    if isinstance(client, openai.AsyncOpenAI if asynchronous else openai.OpenAI):
+        return client._client
+    return litellm.aclient_session if asynchronous else litellm.client_session
+
+
+def _library_of(client: object) -> ModuleType:
+    """Newer openai SDKs use a fork of httpx, with exceptions of its own."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(client).__mro__)
+    return next((sys.modules[name] for name in packages if name.startswith("httpx")), httpx)
