@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 from litellm_glm.deltas import Delta
-from litellm_glm.errors import UnsupportedProtocolShape
+from litellm_glm.errors import StreamAssemblyError, UnsupportedProtocolShape
 from litellm_glm.jsontext import Json
 from litellm_glm.reply.fragments import Assembler, has_surrogates
 from litellm_glm.reply.markup import Block, Scanner
@@ -15,6 +15,7 @@ from litellm_glm.request.plan import Plan
 # A piece is one field of an OpenAI delta and its value.
 Piece = tuple[str, Any]
 REASONING, TEXT, CALLS = "reasoning_content", "content", "tool_calls"
+OUTPUT_FIELDS = (TEXT, REASONING, CALLS, "reasoning", "reasoning_details")
 
 CALL_FINISHES = frozenset({"tool_calls", "function_call", "tool_use"})
 NORMAL_FINISHES = CALL_FINISHES | {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
@@ -35,6 +36,7 @@ class Draft:
         self._run: list[str] = []  # deltas of one kind go through the filters together
         self._run_kind = REASONING
         self._refusal: list[str] = []
+        self._ended = False  # a chunk came only to finish the turn; some hosts put a finish reason on every one
         self._think = ThinkTags(met)
         self._boxes = BoxMarkers(met) if plan.target.model.vision else None
         self._stops = StopStrings(plan.stops, met) if plan.stops else None
@@ -97,8 +99,7 @@ class Draft:
     def close(self) -> None:
         self.flush()
         for kind in filter(self._halves.get, (REASONING, TEXT)):  # the other half never came
-            self._halves[kind] = ""
-            self._add(kind, "\N{REPLACEMENT CHARACTER}")
+            self._halves[kind], self._run_kind, self._run = "", kind, ["\N{REPLACEMENT CHARACTER}"]
             self.flush()
         self._filter(*self._think.close(), last=True)
         if self._refusal:
@@ -134,6 +135,8 @@ class Draft:
         # A failure is not undone by a `stop` after it.
         if finish and finish != "null" and (self.finish is None or self.finish in NORMAL_FINISHES):
             self.finish = str(finish)
+            delta = choice.get("delta")
+            self._ended = finish == "stop" and isinstance(delta, dict) and not any(map(delta.get, OUTPUT_FIELDS))
         logprobs = choice.get("logprobs")
         if isinstance(logprobs, dict) and isinstance(tokens := logprobs.get("content"), list):
             self.logprobs += tokens
@@ -178,6 +181,8 @@ class Draft:
             if not isinstance(text, list):
                 raise _unreadable(f"{kind} is not text.", text)
             text = text_of({TEXT: text})
+        if self._ended and text.strip():
+            raise StreamAssemblyError("A second answer follows the finish.", Delta.STREAM_SPLICED, fragment=text)
         if kind != self._run_kind or not self._batch:
             self.flush()
             self._run_kind = kind

@@ -7,13 +7,12 @@ from litellm_glm.errors import GLMError, LimitExceeded, StreamAssemblyError, Uns
 from litellm_glm.jsontext import Json
 from litellm_glm.limits import MAX_CHOICES, MAX_TURN_CHARS
 from litellm_glm.refusals import error_in
-from litellm_glm.reply.draft import CALLS, REASONING, TEXT, Draft
+from litellm_glm.reply.draft import OUTPUT_FIELDS, Draft
 from litellm_glm.request.plan import Plan
 
 _ROUTINE_FIELDS = frozenset({"id", "object", "created", "model", "choices"})
 _HEAD_FIELDS = {"id": str, "created": int, "model": str, "system_fingerprint": str, "service_tier": str}
 _EXTRA_FIELDS = ("request_id", "web_search", "content_filter", "provider")
-_OUTPUT_FIELDS = (TEXT, REASONING, CALLS, "reasoning", "reasoning_details")
 _TOKEN_COUNTS = ("prompt_tokens", "completion_tokens")
 _TOKEN_DETAILS = ("prompt_tokens_details", "completion_tokens_details")
 
@@ -112,7 +111,7 @@ def _writes(event: Json) -> bool:
     deltas = (
         [choice.get("delta") for choice in choices if isinstance(choice, dict)] if isinstance(choices, list) else []
     )
-    return any(isinstance(delta, dict) and any(map(delta.get, _OUTPUT_FIELDS)) for delta in deltas)
+    return any(isinstance(delta, dict) and any(map(delta.get, OUTPUT_FIELDS)) for delta in deltas)
 
 
 def _counts(usage: object) -> dict[str, int]:

@@ -38,6 +38,10 @@ def test_a_message_counts_once_beside_deltas():
     assert once(frames(chunk(content="Hi"), body)).text == "Hi"
 
 
+def test_a_finish_reason_on_every_chunk_does_not_end_the_text():
+    assert once(frames(chunk(content="H", finish="stop"), chunk(content="i", finish="stop"))).text == "Hi"
+
+
 def under(ids, *events):
     return frames(*[event | {"id": id} for id, event in zip(ids, events, strict=True)])
 
@@ -47,6 +51,7 @@ SPLICES = {
     "after several chunks": under("AABB", WORD, WORD, WORD, STOP),
     "after one chunk": under("ABB", WORD, WORD, STOP),
     "after the finish": under("ABCD", WORD, STOP, WORD, STOP),
+    "under the same id": under("AAAA", WORD, STOP, WORD, STOP),
     "in reasoning of another name": under("AABB", *[chunk(reasoning="a")] * 3, STOP),
     "that repeats a call": under("AABB", WORD, *[fragment("{}", "run_tests", index=0, id=id) for id in "xy"], STOP),
     "of a line without its beginning": stream(WORD, b"ta: %b\n\n" % HI, finish="stop"),
