@@ -105,7 +105,7 @@ def audit(
     file: Annotated[
         str,
         typer.Argument(
-            metavar="[FILE]",
+            metavar="FILE",
             help="JSON, JSON Lines of chunks, raw SSE or a fixture. By default, standard input.",
             show_default=False,
         ),

@@ -14,7 +14,7 @@ from litellm_glm.hosts import host_at
 from litellm_glm.settings import read_settings
 
 _PLAIN_YAML = re.compile(r"[A-Za-z][\w./:-]*[\w/]", re.ASCII)
-_OPTIONS_HINT = "Here, give the address with --api-base, and the name of another key variable with --key-env."
+_OPTIONS_HINT = "On the command line, --api-base gives the address and --key-env names another variable for the key."
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ def find_deployment(
     try:
         endpoint = find_endpoint(settings.host, api_base, os.environ[key_env] if key_env else None, os.environ.get)
     except GLMError as error:
-        hint = "To try a host without a key, run litellm-glm simulate." if isinstance(error, MissingKey) else ""
-        raise Stop(f"{error}\n{_OPTIONS_HINT} {hint}".strip(), Exit.BAD_SETUP) from None
+        hint = "\nWith no key at all, try litellm-glm demo, or simulate." if isinstance(error, MissingKey) else ""
+        raise Stop(f"{error}\n{_OPTIONS_HINT}{hint}", Exit.BAD_SETUP) from None
     parts = urlsplit(endpoint.url)
     for secret in (endpoint.key, parts.password, *(value for _, value in parse_qsl(parts.query))):
         screen.keep_secret(secret)

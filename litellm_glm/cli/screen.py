@@ -51,11 +51,12 @@ class Screen:
     def table(
         self, heads: Sequence[str], *sections: Iterable[Sequence[Cell]], ratios: Sequence[int] = (), ruled: bool = False
     ) -> None:
-        """`ratios` shares the whole width among the columns; `ruled` puts a line between sections."""
+        """`ratios` shares the width among the columns, and 0 keeps one unwrapped. `ruled` parts the sections."""
         table = Table(box=box.HORIZONTALS if ruled else box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         table.expand = bool(ratios)
         for index, head in enumerate(heads):
-            table.add_column(self._text(head), overflow="fold", ratio=ratios[index] if ratios else None)
+            ratio = ratios[index] if ratios else None
+            table.add_column(self._text(head), overflow="fold", ratio=ratio or None, no_wrap=ratio == 0)
         for rows in sections:
             for row in rows:
                 table.add_row(*map(self._text, row))

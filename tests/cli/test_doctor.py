@@ -154,6 +154,7 @@ def test_a_key_for_the_other_address_is_told_of_it_and_not_sent_there(doctor, ho
     ("reply", "part"),
     [
         (Body(b"<html>Welcome</html>"), "address"),
+        (Body({"status": "up"}), "address"),
         (Body(b"", 301, {"location": "/elsewhere"}), "address"),
         (Refusal(None, "The model `glm-5.2` does not exist.", 404), "model"),
         (Refusal(1311), "model"),
@@ -168,6 +169,11 @@ def test_other_first_replies(doctor, host, reply, part):
     host.script(reply)
     slow = isinstance(reply, Events | Turn)
     assert problem_of(doctor("--json", "--timeout", 1 if slow else 60))["part"] == part
+
+
+def test_a_first_reply_that_is_cut_is_no_problem_of_the_set_up(doctor, host):
+    host.script(FAULTS["cut_stream"](Turn("OK")), Player())
+    assert doctor().exit_code == 0
 
 
 def test_a_wrong_path_and_a_closed_port(doctor, host):

@@ -30,14 +30,20 @@ class Problem:
 
 def diagnose(error: GLMError | None, deployment: Deployment) -> Problem | None:
     """None if a model answered, however badly: that is for the checks to score."""
-    if error is None or (isinstance(error, BrokenTurn) and not isinstance(error, UnsupportedProtocolShape)):
+    if error is None or (isinstance(error, BrokenTurn) and not _is_foreign(error)):
         return None
     part = _part(error, deployment)
     return Problem(part, str(error), _advice(part, error, deployment))
 
 
+def _is_foreign(error: GLMError) -> bool:
+    """Whether something other than a chat API answered. JSON that was cut on its way says nothing of the address."""
+    cut = isinstance(error.fragment, bytes) and error.fragment.startswith(b"{")
+    return isinstance(error, UnsupportedProtocolShape) and not cut
+
+
 def _part(error: GLMError, deployment: Deployment) -> str:
-    if isinstance(error, UnsupportedProtocolShape):
+    if _is_foreign(error):
         return "address"
     if isinstance(error, HostError):
         if error.code in _PARTS_BY_CODE:

@@ -15,8 +15,8 @@ from litellm_glm.models import model_for
 
 _STYLES = {"ok": GOOD, "no": WEAK, "fail": BAD, "n/a": "dim"}
 _LEGEND = (
-    "Raw: an OpenAI request sent as it is. Normalized: the same request through litellm_glm.\n"
-    "Each check is one try, so a fault that is rare may not show."
+    "Raw: an OpenAI request as it is. Normalized: the same through litellm_glm.\n"
+    "Each check is one try, so a rare fault may not show. Prices are Z.ai's."
 )
 
 
@@ -74,11 +74,11 @@ def show_findings(screen: Screen, deployment: Deployment, findings: Findings) ->
     checks = [[check.title, *_cells(findings.scores[check.name])] for check in CHECKS]
     raw, normalized = (_passed([each[side] for each in findings.scores.values()]) for side in SIDES)
     total: list[Cell] = ["Passed", raw, "", normalized, ""]
-    screen.table(["Check", "Raw", "", "Normalized", ""], checks, [total], ratios=(16, 9, 30, 13, 32), ruled=True)
+    screen.table(["Check", "Raw", "", "Normalized", ""], checks, [total], ratios=(0, 0, 1, 0, 1), ruled=True)
     screen.say()
     warm = [[side.capitalize(), *_warm_cells(findings.warm_turns.get(side), deployment)] for side in SIDES]
     screen.table(["A warm turn", "Latency", "Reasoning tokens", "Cost"], warm)
-    screen.say(f"\n{_LEGEND} Costs are at Z.ai's prices.", "dim")
+    screen.say(f"\n{_LEGEND}", "dim")
     if findings.failed:
         screen.say(f"\nFailed even when normalized: {', '.join(check.title for check in findings.failed)}.", BAD)
         if deployment.endpoint.host.name == "generic":
