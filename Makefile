@@ -1,8 +1,10 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= 3.10
+NEWEST_PYTHON ?= 3.13
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: bench soak demo test lint
+.PHONY: bench soak test-matrix demo test lint
 
 demo: .venv/.base
 	$(BIN)/litellm-glm demo
@@ -15,6 +17,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-matrix: .venv/.dev
+	scripts/matrix.sh $(OLDEST_PYTHON) $(NEWEST_PYTHON)
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -7,8 +7,10 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
 import yaml
 
 MASTER_KEY = "sk-test-0123456789abcdef0123456789abcdef"
@@ -52,6 +54,8 @@ def serving(command, port, folder, env=None):
 
 def proxy_process(config, folder, env=None):
     """A LiteLLM proxy. `config` is a file as it is, or a mapping that gets the provider's entry and a master key."""
+    if not find_spec("fastapi"):
+        pytest.skip("LiteLLM is installed without its proxy extra")
     port = free_port()
     if isinstance(config, dict):
         whole = config | {
