@@ -9,6 +9,7 @@ from litellm_glm.jsontext import Json
 
 RESPONSE_KEY = "glm"  # within a response's `provider_specific_fields`
 LOG_KEY = "glm_report"  # within a logging callback's `kwargs`
+FAILED_KEY = "glm_failed_report"  # there too: the same object, if its attempt failed
 _PRIVATE_HEADERS = ("set-cookie", "cookie", "authorization", "proxy-authorization", "x-api-key", "api-key")
 
 
@@ -69,7 +70,7 @@ def _of_stream(stream: object) -> object:
     details = _field(_field(stream, "logging_obj"), "model_call_details")
     found = _field(details, LOG_KEY)
     # A failed attempt's report is on its error. The stream may have gone on with a fallback.
-    return None if found is _field(_field(details, "exception"), LOG_KEY) else found
+    return None if found is _field(details, FAILED_KEY) else found
 
 
 def _field(holder: object, name: str) -> object:

@@ -23,7 +23,7 @@ from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.plugin.tenant import tenant_of
 from litellm_glm.plugin.transport import Transport, address_and_key
-from litellm_glm.reports import LOG_KEY, RESPONSE_KEY, public_headers
+from litellm_glm.reports import FAILED_KEY, LOG_KEY, RESPONSE_KEY, public_headers
 from litellm_glm.request.target import Target
 from litellm_glm.settings import read_settings
 
@@ -56,7 +56,7 @@ class Call:
     def succeeded(self) -> Json:
         """The completion, once the loggers have been told of it."""
         assert self.exchange.completion
-        completion = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self.log_report()}}
+        completion: Json = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self.log_report()}}
         self._logging.post_call(
             original_response=jsontext.encode(completion).decode(),
             input=self._arguments["messages"],
@@ -88,7 +88,8 @@ class Call:
         return self.exception(error)
 
     def exception(self, error: GLMError) -> Exception:
-        return as_litellm(error, self.model, self.log_report())
+        report = self._logging.model_call_details[FAILED_KEY] = self.log_report()
+        return as_litellm(error, self.model, report)
 
     def let_router_see_failure(self) -> None:
         """The Messages bridge turns a failure into an event unless this hook is set, as the proxy sets it."""

@@ -24,12 +24,15 @@ _TYPES: dict[Failure, Any] = {
     Failure.RATE_LIMIT: exceptions.RateLimitError,
     Failure.QUOTA: exceptions.RateLimitError,
     Failure.SERVER: exceptions.InternalServerError,
-    Failure.CONNECTION: exceptions.APIConnectionError,
+    Failure.CONNECTION: exceptions.InternalServerError,
     Failure.BAD_GATEWAY: exceptions.BadGatewayError,
     Failure.UNAVAILABLE: exceptions.ServiceUnavailableError,
 }
+# The Router never cools a deployment down for a bare APIConnectionError, so a dead host would stay in use.
+_UNREACHABLE = type("InternalServerError", (exceptions.InternalServerError, exceptions.APIConnectionError), {})
 _MID_STREAM_TYPES = {
-    kind: type(kind.__name__, (exceptions.MidStreamFallbackError, kind), {}) for kind in _TYPES.values()
+    kind: type(kind.__name__, (exceptions.MidStreamFallbackError, kind), {})
+    for kind in (*_TYPES.values(), _UNREACHABLE)
 }
 _PLAIN_TYPES = {mid_stream: kind for kind, mid_stream in _MID_STREAM_TYPES.items()}
 # The real request would carry the key along with the exception.
@@ -39,13 +42,12 @@ _REQUEST = httpx.Request("POST", "https://glm.invalid/chat/completions")
 def as_litellm(error: GLMError, model: str, report: Json | None = None) -> Exception:
     retry_after = error.retry_after if isinstance(error, HostError) else None
     headers = {"retry-after": retry_after} if retry_after else {}
-    fields: Json = {"message": f"{type(error).__name__}: {error}", "llm_provider": PROVIDER, "model": model}
-    if error.failure is not Failure.CONNECTION:
-        fields["response"] = httpx.Response(error.failure.status, headers=headers, request=_REQUEST)
-    exception: Exception = _TYPES[error.failure](**fields)
+    response = httpx.Response(error.failure.status, headers=headers, request=_REQUEST)
+    exception: Exception = _TYPES[error.failure](
+        message=f"{type(error).__name__}: {error}", llm_provider=PROVIDER, model=model, response=response
+    )
     if error.failure is Failure.CONNECTION:
-        # The Router never cools a deployment down if the text has this type's name, so a dead host would stay in use.
-        vars(exception)["message"] = fields["message"]
+        exception.__class__ = _UNREACHABLE
     exception.__cause__ = error
     vars(exception)[LOG_KEY] = report
     # LiteLLM's exceptions cannot be unpickled or copied, which breaks a process pool that one is raised in.

@@ -34,7 +34,7 @@ def mend_streams(original: Callable[..., Any]) -> Callable[..., Any]:
     def initialise(stream: Any, *args: Any, **kwargs: Any) -> None:
         original(stream, *args, **kwargs)
         if stream.custom_llm_provider == PROVIDER:
-            stream.__class__ = _mended(type(stream))  # so that no other provider's events pass through our code
+            stream.__class__ = _mended(stream.__class__)  # so that no other provider's events pass through our code
             stream.mender = Mender()
 
     return initialise

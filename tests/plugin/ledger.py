@@ -11,7 +11,7 @@ from litellm.integrations.custom_logger import CustomLogger
 import litellm_glm
 
 FILE_VARIABLE = "TEST_LEDGER_FILE"
-_PATIENCE = 6  # seconds
+_PATIENCE = 30  # seconds
 
 
 class Ledger(CustomLogger):

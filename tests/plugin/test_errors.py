@@ -15,6 +15,7 @@ from litellm_glm.errors import Failure
 from litellm_glm.refusals import CODES, error_in, error_in_body, read_refusal
 from litellm_glm.testing import Body, Refusal, Turn
 from tests.support.doors import SDK, sdk_target
+from tests.support.processes import free_port
 from tests.support.samples import KEY, MESSAGES
 
 TYPES = {
@@ -68,6 +69,12 @@ def test_an_exception_can_be_copied_and_pickled(door, reply, clone):
 
     assert (type(twin), twin.headers, twin.__cause__.code) == (litellm.RateLimitError, error.headers, "1308")
     assert litellm_glm.report(twin).asks == 1
+
+
+@pytest.mark.parametrize("kind", [litellm.APIConnectionError, litellm.InternalServerError])
+def test_an_unreachable_host_is_a_connection_error_and_what_zai_raises(host, kind):
+    with pytest.raises(kind, match="HostUnreachable"):
+        litellm.completion(**sdk_target(host) | {"api_base": f"http://127.0.0.1:{free_port()}"}, messages=MESSAGES)
 
 
 def test_messages_say_what_to_do(host):

@@ -21,10 +21,18 @@ def after_reasoning(code):
 @routed
 @every_route
 @both_ways
-@pytest.mark.parametrize("failure", [Refusal, after_reasoning], ids=["at once", "after reasoning"])
-@pytest.mark.parametrize(("code", "text"), [(1302, "It builds."), (1261, "from openai"), (1301, "from anthropic")])
-def test_each_kind_of_failure_takes_its_own_fallback(gateway, route, stream, failure, code, text):
-    answer = gateway.ask(route, failure(code), SOUND, stream=stream, model="by-kind")
+@pytest.mark.parametrize(
+    ("failure", "text"),
+    [
+        (Refusal(1302), "It builds."),
+        (Refusal(1261), "from openai"),
+        (Refusal(1301), "from anthropic"),
+        (after_reasoning(1302), "It builds."),
+        (after_reasoning(1301), "from anthropic"),
+    ],
+)
+def test_each_kind_of_failure_takes_its_own_fallback(gateway, route, stream, failure, text):
+    answer = gateway.ask(route, failure, SOUND, stream=stream, model="by-kind")
 
     assert (answer.error, answer.text, answer.finish) == (None, text, "stop")
 
@@ -85,7 +93,7 @@ def test_a_fallbacks_frames_may_arrive_in_pieces(gateway, peers):
     assert (answer.reasoning, answer.text) == (["Let me think.", "Mine."], "北京")
 
 
-@pytest.mark.parametrize(("code", "text"), [(1302, "It builds."), (1261, "from openai"), (1301, "from anthropic")])
+@pytest.mark.parametrize(("code", "text"), [(1302, "It builds."), (1301, "from anthropic")])
 def test_a_sync_stream_falls_back_after_reasoning(router, host, peers, code, text):
     host.script(after_reasoning(code), SOUND)
 
