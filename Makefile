@@ -4,13 +4,16 @@ NEWEST_PYTHON ?= 3.13
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: bench soak test-matrix demo test lint
+.PHONY: test-clients bench soak test-matrix demo test lint
 
 demo: .venv/.base
 	$(BIN)/litellm-glm demo
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-clients: .venv-clients/.installed
+	.venv-clients/bin/pytest -q tests/clients
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -40,4 +43,10 @@ $(BIN)/python:
 
 .venv/.bench: .venv/.dev
 	$(INSTALL) --editable '.[bench]'
+	touch $@
+
+.venv-clients/.installed: pyproject.toml constraints.txt tests/clients/requirements.txt
+	$(PYTHON) -m venv .venv-clients
+	.venv-clients/bin/python -m pip install --quiet --constraint constraints.txt \
+		--editable '.[proxy]' --requirement tests/clients/requirements.txt
 	touch $@

@@ -131,8 +131,8 @@ def test_the_sdk_reads_a_whole_history_in_one_trip(door, host, client):
     turns, history = [fresh_turn(), fresh_turn("call_0"), fresh_turn()], list(MESSAGES)
     for turn in turns:
         history += step(*door.ask(turn, messages=history).tool_calls)
-    assert [key.split(b":")[:3] for key in client.keys()] == [[b"app", b"litellm_glm", b"v1"]] * 6
-    assert all(MAX_AGE - 600 < client.ttl(key) <= MAX_AGE for key in client.keys())
+    assert [key.split(b":")[:3] for key in client.keys("*")] == [[b"app", b"litellm_glm", b"v1"]] * 6
+    assert all(MAX_AGE - 600 < client.ttl(key) <= MAX_AGE for key in client.keys("*"))
 
     restart()
     client.config_resetstat()
@@ -146,14 +146,14 @@ def test_the_sdk_reads_a_whole_history_in_one_trip(door, host, client):
 @pytest.mark.doors("sync", "async-stream")
 def test_nothing_is_shared_with_memory_off(door, client):
     door.ask(fresh_turn(), settings={"memory": False})
-    assert client.keys() == []
+    assert client.keys("*") == []
 
 
 @pytest.mark.doors("sync", "async-stream")
 @pytest.mark.parametrize("garbage", ["bytes", "list"])
 def test_garbage_under_our_keys_is_a_miss(door, host, client, garbage):
     history = [*MESSAGES, *step(*door.ask(fresh_turn()).tool_calls)]
-    for key in client.keys():
+    for key in client.keys("*"):
         client.delete(key)
         (client.set if garbage == "bytes" else client.rpush)(key, b"\xff[[")
     restart()
