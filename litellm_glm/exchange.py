@@ -223,6 +223,9 @@ class Exchange:
             draft.close()
 
     def _judge(self) -> dict[int, Turn]:
+        wanted, given = self._ask.body.get("n"), len(self._reading.drafts)
+        if isinstance(wanted, int) and given < wanted and not self.streaming:
+            self._target.cannot("n", f"the host gave {given} of {wanted} choices")
         judge = Judge(
             self._plan,
             self._met,

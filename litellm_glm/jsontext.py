@@ -1,6 +1,8 @@
 """JSON as the core reads and writes it: strict, bounded in depth, and exact where text is written again."""
 
 import json
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, NoReturn
 
 import pydantic_core
@@ -27,6 +29,7 @@ def _refuse_constant(name: str) -> NoReturn:
 _EXACT = json.JSONDecoder(parse_float=Number, parse_constant=_refuse_constant)
 _EXACT_WITH_CONTROLS = json.JSONDecoder(parse_float=Number, parse_constant=_refuse_constant, strict=False)
 _PLAIN = json.JSONDecoder(parse_constant=_refuse_constant)
+_is_object, _is_array = dict.__instancecheck__, list.__instancecheck__
 _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
 
 
@@ -57,17 +60,23 @@ def _check_depth(value: object, text: str) -> None:
 
 def depth(value: object) -> int:
     """Levels of nesting, counted without recursion and no further than one past the limit."""
-    levels = 0
-    layer = [value] if isinstance(value, dict | list) else []
-    while layer and levels <= MAX_DEPTH:
-        levels += 1
-        layer = [
-            child
-            for node in layer
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, (dict, list))
-        ]
-    return levels
+    return sum(1 for _ in islice(_objects_by_level(value), MAX_DEPTH + 1))
+
+
+def keys_in(value: object) -> set[str]:
+    """The keys of all objects in a parsed value."""
+    return {key for objects in _objects_by_level(value) for key in set().union(*objects)}
+
+
+def _objects_by_level(value: object) -> Iterator[list[Json]]:
+    # Built of `filter` and `chain`, so that no Python code runs for each member of a large value.
+    members: list[Any] = [value]
+    while True:
+        objects, arrays = list(filter(_is_object, members)), list(filter(_is_array, members))
+        if not objects and not arrays:
+            return
+        yield objects
+        members = list(chain(*map(dict.values, objects), *arrays))
 
 
 def spell(value: object) -> str:

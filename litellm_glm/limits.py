@@ -7,4 +7,4 @@ MAX_NAME_CHARS = 2**16  # a tool's name that comes in pieces
 MAX_CHOICES = 128
 MAX_DEPTH = 128  # nesting of arguments, JSON answers and schemas
 MAX_SCHEMA_REFS = 4096
-MAX_INLINED_BYTES = 128 * 2**10  # what inlining references may add to one schema
+MAX_INLINED_BYTES = 128 * 2**10  # what inlining references may add to one schema, and to all tools of a request

@@ -15,7 +15,6 @@ from litellm_glm.reply.values import conform, untagged
 from litellm_glm.request.tools import POSSIBLE_NAME, Tool, Toolset
 
 _JSON_IN_NAME = re.compile(r"([^\s({]+)\s*(?:\((\{.*\})\)|(\{.*\}))", re.DOTALL)
-_SUSPECT_KEY = re.compile(r'(?:[\s>]|\\[nrt]|\\u003[eE])"\s*:|[{,]\s*"(?:[\s<]|\\[nrt]|\\u003[cC])')
 
 
 @dataclass
@@ -65,7 +64,7 @@ def checked_call(name: str, value: Json, text: str, tool: Tool | None, met: set[
     if tool is None:
         return Call(name, text, value, None, True, id)
     fits = tool.schema.fits(value)
-    if not fits or _SUSPECT_KEY.search(text):
+    if not fits or any(untagged(key) != key for key in jsontext.keys_in(value)):
         exact = jsontext.parse(text, exact=True)
         if (repaired := conform(exact, tool.schema, met)) is not exact:
             mended = jsontext.spell(repaired)

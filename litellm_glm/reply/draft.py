@@ -31,7 +31,7 @@ class Draft:
         self.logprobs: list[object] = []
         self.size = 0
         self._plan, self._met, self._batch = plan, met, batch
-        self._written = {REASONING: io.StringIO(newline=""), TEXT: io.StringIO(newline="")}
+        self._written = {REASONING: io.StringIO(), TEXT: io.StringIO()}
         self._halves = {REASONING: "", TEXT: ""}
         self._run: list[str] = []  # deltas of one kind go through the filters together
         self._run_kind = REASONING

@@ -11,11 +11,14 @@ from litellm_glm.jsontext import Json
 from litellm_glm.limits import MAX_CALLS, MAX_NAME_CHARS
 
 _STRUCTURE = re.compile(r'\\.?|["{}\[\]]', re.DOTALL)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def has_surrogates(text: str) -> bool:
-    return not text.isascii() and _SURROGATE.search(text) is not None
+    try:
+        text.encode()  # ten times as fast as a search
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def sendable(arguments: str) -> str:
@@ -34,7 +37,7 @@ class RawCall:
         self.maybe_repeat = maybe_repeat  # nothing but its content tells it from the call before
         self.last_fragment = ""
         self.size = 0
-        self._arguments = io.StringIO(newline="")
+        self._arguments = io.StringIO()
         self._scanned = self._depth = 0
         self._in_string = self._escaped = self._closed = False
 

@@ -16,7 +16,7 @@ LONGEST_PREAMBLE = 512  # UTF-8 bytes; text that runs past this is an answer
 class Outlet:
     def __init__(self, plan: Plan, settings: Settings, met: set[Delta], *, keep_preamble: bool) -> None:
         self._settings = settings
-        self._reasoning, self._text = io.StringIO(newline=""), io.StringIO(newline="")
+        self._reasoning, self._text = io.StringIO(), io.StringIO()
         self._preview = Preview(plan, met)
         # A client that asked for JSON parses whatever is in `content`.
         self._hides_preamble = not keep_preamble or plan.format is not None

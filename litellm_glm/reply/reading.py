@@ -1,5 +1,6 @@
 """The events of one reply, sorted into a draft for each choice and the facts about the reply as a whole."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from litellm_glm.deltas import Delta
@@ -13,6 +14,7 @@ from litellm_glm.request.plan import Plan
 _ROUTINE_FIELDS = frozenset({"id", "object", "created", "model", "choices"})
 _HEAD_FIELDS = {"id": str, "created": int, "model": str, "system_fingerprint": str, "service_tier": str}
 _EXTRA_FIELDS = ("request_id", "web_search", "content_filter", "provider")
+_COUNT = re.compile(r"([0-9]{1,15})(\.0)?")
 _TOKEN_COUNTS = ("prompt_tokens", "completion_tokens")
 _TOKEN_DETAILS = ("prompt_tokens_details", "completion_tokens_details")
 
@@ -41,8 +43,9 @@ class Reading:
         """The last usage that the host reported, with nothing in it but counts."""
         if self._usage is None:
             return None
-        usage: Json = {name: _counts(self._usage).get(name, 0) for name in _TOKEN_COUNTS}
-        usage["total_tokens"] = _counts(self._usage).get("total_tokens") or sum(usage.values())
+        totals = _counts(self._usage)
+        usage: Json = {name: totals.get(name, 0) for name in _TOKEN_COUNTS}
+        usage["total_tokens"] = totals.get("total_tokens") or sum(usage.values())
         return usage | {name: counts for name in _TOKEN_DETAILS if (counts := _counts(self._usage.get(name)))}
 
     def take(self, events: Iterable[Json]) -> None:
@@ -116,4 +119,6 @@ def _writes(event: Json) -> bool:
 
 def _counts(usage: object) -> dict[str, int]:
     fields = usage.items() if isinstance(usage, dict) else ()
-    return {name: count for name, count in fields if type(count) is int and count >= 0}
+    # Some gateways write a count as 10.0 or "10".
+    found = {name: _COUNT.fullmatch(str(count)) for name, count in fields if isinstance(count, int | float | str)}
+    return {name: int(count[1]) for name, count in found.items() if count}

@@ -184,3 +184,9 @@ litellm_glm.normalize_response({"choices": [{"message": {"content": "Hi"}}]}).co
 print("litellm" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_counts_are_read_however_a_gateway_writes_them():
+    usage = {"prompt_tokens": 10.0, "completion_tokens": "5", "total_tokens": True, "cost": 0.25}
+    normalized = normalize_response(completion(content="Hi") | {"usage": usage}).as_openai_dict()
+    assert normalized["usage"] == {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}

@@ -233,3 +233,9 @@ def test_a_moderation_demand_is_not_passed_on_as_an_unknown_field():
 def test_a_nested_extra_body_passes_through_a_proxy(door, host):
     assert door.ask(Turn("ok"), extra_body={"flat": 1, "extra_body": {"nested": 2}}).text == "ok"
     assert (host.bodies[0].get("flat"), host.bodies[0]["nested"]) == (None, 2)
+
+
+def test_a_host_that_ignores_n_is_an_error(host):
+    host.play("generic")
+    with pytest.raises(litellm.BadRequestError, match="the host gave 1 of 2 choices"):
+        litellm.completion(**sdk_target(host), messages=MESSAGES, n=2)
