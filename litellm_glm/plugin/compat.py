@@ -12,7 +12,7 @@ from typing import Any
 
 from litellm_glm.errors import HostError
 from litellm_glm.models import model_for
-from litellm_glm.plugin import PROVIDER, responses, takeover
+from litellm_glm.plugin import PROVIDER, references, responses, takeover
 from litellm_glm.plugin.streams import AsyncChunks, Chunks
 from litellm_glm.request.parameters import DEMANDS, HINTS
 
@@ -114,6 +114,7 @@ class Wrapper:
 
 
 _BRIDGE = "litellm.responses.litellm_completion_transformation"
+_TRANSLATOR = f"{_BRIDGE}.transformation:LiteLLMCompletionResponsesConfig"
 _ROUTER_STREAMS = "litellm.router_rust.invoke.streaming"
 WRAPPERS = (
     Wrapper(
@@ -141,10 +142,13 @@ WRAPPERS = (
         "an async stream fails only once it is read, which some fallbacks miss",
     ),
     Wrapper(
-        (
-            f"{_BRIDGE}.transformation:LiteLLMCompletionResponsesConfig"
-            ".transform_chat_completion_response_to_responses_api_response",
-        ),
+        (f"{_TRANSLATOR}.transform_responses_api_request_to_chat_completion_request",),
+        "input",
+        references.refuse_lost_items,
+        "an item_reference on Responses is dropped from the history unseen",
+    ),
+    Wrapper(
+        (f"{_TRANSLATOR}.transform_chat_completion_response_to_responses_api_response",),
         "chat_completion_response",
         responses.mend_responses,
         "a reasoning item on Responses has no summary",

@@ -142,3 +142,28 @@ def test_reasoning_that_follows_text_keeps_a_response_well_formed(gateway, strea
     answer = gateway.ask("responses", reply, stream=stream)
 
     assert (answer.text, answer.reasoning) == ("It builds.", ["Does it?"])
+
+
+def referred_to(items):
+    return [item if item["type"] == "function_call" else {"type": "item_reference", "id": item["id"]} for item in items]
+
+
+def test_a_tool_turn_may_come_back_by_reference(gateway, host, stream):
+    first = gateway.ask("responses", Turn(PREAMBLE, reasoning=THOUGHT, calls=[Call("run_tests")]), stream=stream)
+    first.output = referred_to(first.output)
+
+    gateway.ask("responses", SOUND, stream=stream, history=[MESSAGES[1], *sent_back("responses", first)])
+
+    replayed = host.bodies[-1]["messages"][1]
+    assert (replayed["reasoning_content"], replayed["content"]) == (THOUGHT, PREAMBLE)
+
+
+def test_an_answer_that_comes_back_by_reference_is_not_lost_unseen(gateway, stream):
+    first = gateway.ask("responses", SOUND, stream=stream)
+    history = [MESSAGES[1], *referred_to(first.output), {"role": "user", "content": "Why?"}]
+
+    refused = gateway.ask("responses", stream=stream, history=history)
+
+    assert refused.status == 400
+    assert "UnsupportedRequest: An item_reference" in refused.error
+    assert gateway.ask("responses", stream=stream, history=history, drop_params=True).text == "It builds."
