@@ -9,7 +9,10 @@ dspy.configure_cache(enable_disk_cache=False, enable_memory_cache=False)
 
 
 class GLM(dspy.LM):
-    supports_function_calling = True  # DSPy assumes otherwise of a model that is not in its catalogue
+    """DSPy sends no tools and no schema to a model that is not in its catalogue."""
+
+    supports_function_calling = supports_response_schema = True
+    supported_params = frozenset({"tools", "tool_choice", "response_format"})
 
 
 @pytest.fixture(params=["proxy", "litellm"])
