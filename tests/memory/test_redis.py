@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 
 import litellm
 import pytest
-import redis
 
 from litellm_glm.memory.store import MAX_AGE, Store
 from litellm_glm.plugin.shared import STORE, find_redis
@@ -20,6 +19,7 @@ from tests.support.doors import SDK, deployment
 from tests.support.processes import proxy_process, redis_process
 from tests.support.samples import MESSAGES
 
+redis = pytest.importorskip("redis", reason="the redis package comes with the proxy extra")
 pytestmark = pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
 
 
