@@ -47,7 +47,7 @@ litellm_settings:
   custom_provider_map: [{provider: glm, custom_handler: litellm_glm.handler}]
   # With several workers or machines, let them share GLM's memory. This caches no responses.
   # cache: true
-  # cache_params: {type: redis, url: os.environ/REDIS_URL, supported_call_types: []}
+  # cache_params: {type: redis, url: os.environ/REDIS_URL, supported_call_types: [], socket_timeout: 0.5}
 
 general_settings:
   master_key: os.environ/LITELLM_MASTER_KEY

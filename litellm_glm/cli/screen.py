@@ -12,11 +12,12 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from litellm_glm.errors import redacted
+
 Cell = str | tuple[str, str]  # text, or text and its style
 GOOD, WEAK, BAD = "green", "yellow", "red"
 
 _WIDTH = 100
-_SHORTEST_SECRET = 8  # a local server's stand-in, such as "none", is an ordinary word
 # Controls but the line feed, line separators, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -32,12 +33,12 @@ class Screen:
         self._out, self._err = _console(stderr=False), _console(stderr=True)
 
     def keep_secret(self, secret: str | None) -> None:
-        if secret and len(secret) >= _SHORTEST_SECRET:
+        if secret:
             self._secrets |= {secret, json.dumps(secret)[1:-1]}
 
     def redacted(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "[key]")
+            text = redacted(text, secret)
         return text
 
     def say(self, text: str = "", style: str = "") -> None:

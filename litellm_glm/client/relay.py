@@ -1,12 +1,12 @@
 """An HTTP client that sends chat requests through an exchange, and all others on as they are."""
 
-import sys
 from contextvars import ContextVar
 from functools import cache
 from types import ModuleType
 from typing import Any
 
 from litellm_glm.client.call import Call
+from litellm_glm.drive.job import library_of
 from litellm_glm.jsontext import Json
 from litellm_glm.settings import Settings
 
@@ -64,7 +64,6 @@ def _is_chat(request: Any) -> bool:
 @cache
 def _relay_class(inner: type) -> type:
     """The SDK takes clients of httpx and of its fork httpx2, and tells them apart by class."""
-    package = next(name for kind in inner.__mro__ if (name := kind.__module__.split(".")[0]) in ("httpx", "httpx2"))
-    http = sys.modules[package]
+    http = library_of(inner)
     bases = (_AsyncRelay, http.AsyncClient) if issubclass(inner, http.AsyncClient) else (_BlockingRelay, http.Client)
     return type("Relay", bases, {"http": http})

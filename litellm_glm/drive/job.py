@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from types import ModuleType
 from typing import Generic, NamedTuple, TypeVar
 
@@ -41,6 +42,12 @@ class Job(Generic[Response]):
         except http.RequestError as error:
             message = f"The connection broke before the reply was whole ({type(error).__name__})."
             interrupt(_caused(StreamAssemblyError(message, Delta.STREAM_CUT), error))
+
+
+def library_of(client_class: type) -> ModuleType:
+    """Newer openai SDKs use a fork of httpx, with classes and exceptions of its own."""
+    packages = (kind.__module__.partition(".")[0] for kind in client_class.__mro__)
+    return import_module(next((name for name in packages if name in ("httpx", "httpx2")), "httpx"))
 
 
 class Batch(NamedTuple):

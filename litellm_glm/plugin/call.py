@@ -132,8 +132,7 @@ class Call:
         # LiteLLM derives this from a Responses tool that coding agents offer by default, and drops it for `zai/` too.
         if self._logging.call_type in _RESPONSES_ROUTES and request.pop("web_search_options", None) is not None:
             target.note("web_search: dropped")
-        tenant = tenant_of(self._logging, params, endpoint)
-        caller = Caller(tenant, self._transport.timeout.read, self.bridged, endpoint.key)
+        caller = Caller(tenant_of(params, endpoint), self._transport.timeout.read, self.bridged, endpoint.key)
         self.exchange = Exchange(request, target, settings, caller)
 
     def _announced(self, ask: Ask) -> bytes:

@@ -1,4 +1,4 @@
-"""Wrappers around LiteLLM internals, for what a custom provider cannot declare. They act for `glm` alone."""
+"""Every LiteLLM internal that we wrap, and how. No wrapper changes what another provider does."""
 
 import inspect
 import logging
@@ -10,89 +10,9 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
-from litellm_glm.errors import HostError
-from litellm_glm.models import model_for
-from litellm_glm.plugin import PROVIDER, references, responses, takeover
-from litellm_glm.plugin.streams import AsyncChunks, Chunks
-from litellm_glm.request.parameters import DEMANDS, HINTS
+from litellm_glm.plugin import Function, exceptions, finalizer, opening, parameters, references, responses, takeover
 
-Function = Callable[..., Any]
-
-_THINKING = ("thinking", "reasoning_effort")
-# LiteLLM would refuse these or drop them unseen. We lower, report or refuse them ourselves.
-_ADMITTED = (*_THINKING, *HINTS, *DEMANDS)
-_ON_CHUNKS = ("model_id", "api_base", "additional_headers")
 _log = logging.getLogger("litellm_glm")
-
-
-def _admit_parameters(original: Function) -> Function:
-    def get_optional_params(*args: Any, **kwargs: Any) -> Any:
-        if kwargs.get("custom_llm_provider") != PROVIDER:
-            return original(*args, **kwargs)
-        allowed = list(kwargs.get("allowed_openai_params") or ())
-        params = original(*args, **{**kwargs, "allowed_openai_params": [*allowed, *_ADMITTED]})
-        # `allowed_openai_params` is how a LiteLLM user says that the host does take a parameter.
-        if forced := {name: params.pop(name) for name in allowed if name in HINTS and name in params}:
-            params["extra_body"] = forced | (params.get("extra_body") or {})
-        return params
-
-    return get_optional_params
-
-
-def _list_parameters(original: Function) -> Function:
-    def get_supported_openai_params(
-        model: str, custom_llm_provider: str | None = None, *args: Any, **kwargs: Any
-    ) -> Any:
-        listed = original(model, custom_llm_provider, *args, **kwargs)
-        if not listed or (custom_llm_provider or model.partition("/")[0]) != PROVIDER:
-            return listed
-        # Frameworks send what is listed, and most hosts cannot honour the demands.
-        taken = [name for name in listed if name not in DEMANDS and name not in _THINKING]
-        return taken if model_for(model).thinking == "none" else [*taken, *_THINKING]
-
-    return get_supported_openai_params
-
-
-def _admit_allowed_tools(original: Function) -> Function:
-    def drops_allowed_tools(*args: Any, **kwargs: Any) -> Any:
-        return kwargs.get("custom_llm_provider") != PROVIDER and original(*args, **kwargs)
-
-    return drops_allowed_tools
-
-
-def _open_async_streams(original: Function) -> Function:
-    async def opened(wrapper: Any) -> Any:
-        await wrapper.completion_stream.open()
-        return _with_headers(wrapper)
-
-    def complete_custom_providers(*args: Any, **kwargs: Any) -> Any:
-        response = original(*args, **kwargs)
-        stream = getattr(response, "completion_stream", None)
-        if isinstance(stream, AsyncChunks):
-            return opened(response)  # `acompletion` awaits a coroutine
-        return _with_headers(response) if isinstance(stream, Chunks) else response
-
-    return complete_custom_providers
-
-
-def _with_headers(wrapper: Any) -> Any:
-    """Show the host's headers on a stream, as the built-in providers do."""
-    call = wrapper.completion_stream.call
-    wrapper._response_headers = call.exchange.headers
-    wrapper._hidden_params.setdefault("additional_headers", {}).update(call.provider_headers)
-    wrapper.completion_stream.hidden_params = {name: wrapper._hidden_params.get(name) for name in _ON_CHUNKS}
-    return wrapper
-
-
-def _pass_retry_after(original: Function) -> Function:
-    def error_response(*args: Any, **kwargs: Any) -> Any:
-        response = original(*args, **kwargs)
-        cause = getattr(sys.exc_info()[1], "__cause__", None)  # the route calls this while it handles the exception
-        if isinstance(cause, HostError) and cause.retry_after:
-            response.headers["retry-after"] = cause.retry_after
-        return response
-
-    return error_response
 
 
 @dataclass(frozen=True)
@@ -120,25 +40,25 @@ WRAPPERS = (
     Wrapper(
         ("litellm.main:get_optional_params",),
         "allowed_openai_params",
-        _admit_parameters,
+        parameters.admit_parameters,
         "thinking and reasoning_effort need allowed_openai_params",
     ),
     Wrapper(
         ("litellm:get_supported_openai_params",),
         "custom_llm_provider",
-        _list_parameters,
+        parameters.list_parameters,
         "thinking and reasoning_effort are not listed as supported",
     ),
     Wrapper(
         ("litellm.main:drops_unsupported_allowed_tools_tool_choice",),
         "custom_llm_provider",
-        _admit_allowed_tools,
+        parameters.admit_allowed_tools,
         "a tool_choice of allowed_tools may be refused",
     ),
     Wrapper(
         ("litellm.main:_complete_custom_providers",),
         "ctx",
-        _open_async_streams,
+        opening.open_async_streams,
         "an async stream fails only once it is read, which some fallbacks miss",
     ),
     Wrapper(
@@ -177,9 +97,15 @@ WRAPPERS = (
     Wrapper(
         ("litellm.proxy.anthropic_endpoints.endpoints:_anthropic_error_json_response",),
         "exc",
-        _pass_retry_after,
+        exceptions.pass_retry_after,
         "an error on Messages has no Retry-After",
         proxy_only=True,
+    ),
+    Wrapper(
+        ("litellm.litellm_core_utils.litellm_logging:Logging._restore_correlation_context_if_unclaimed",),
+        "self",
+        finalizer.skip_when_idle,
+        "Python 3.11 and older may crash while they collect a finished stream",
     ),
 )
 _tried: set[Wrapper] = set()

@@ -1,5 +1,6 @@
 """Our errors as the LiteLLM exceptions that make retries, cooldowns and fallbacks do the right thing."""
 
+import sys
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ from litellm import exceptions
 
 from litellm_glm.errors import Failure, GLMError, HostError
 from litellm_glm.jsontext import Json
-from litellm_glm.plugin import PROVIDER
+from litellm_glm.plugin import PROVIDER, Function
 from litellm_glm.reports import LOG_KEY
 
 _TYPES: dict[Failure, Any] = {
@@ -76,6 +77,17 @@ def as_final(exception: Exception) -> None:
     """If this ended a stream of ours after part of an answer, make it an exception that no Router recovers from."""
     if type(exception) in _PLAIN_TYPES and not allows_takeover(exception):
         exception.__class__ = _PLAIN_TYPES[type(exception)]
+
+
+def pass_retry_after(original: Function) -> Function:
+    def error_response(*args: Any, **kwargs: Any) -> Any:
+        response = original(*args, **kwargs)
+        cause = getattr(sys.exc_info()[1], "__cause__", None)  # the route calls this while it handles the exception
+        if isinstance(cause, HostError) and cause.retry_after:
+            response.headers["retry-after"] = cause.retry_after
+        return response
+
+    return error_response
 
 
 def _recipe(error: GLMError, model: str, report: Json | None, _protocol: int) -> tuple[object, ...]:

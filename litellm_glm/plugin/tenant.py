@@ -1,7 +1,6 @@
 """Who may get a remembered turn back: the holder of the proxy's key, or else of the host's."""
 
 import uuid
-from typing import Any
 
 from litellm_glm.endpoint import Endpoint
 from litellm_glm.jsontext import Json
@@ -12,7 +11,7 @@ _IDENTITY = ("api_key", "org_id", "team_id", "user_id")
 _CLAIMS = ("user_api_key_hash", "user_api_key_team_id", "user_api_key_user_id")
 
 
-def tenant_of(logging_obj: Any, params: Json, endpoint: Endpoint) -> str:
+def tenant_of(params: Json, endpoint: Endpoint) -> str:
     holders = [held for name in ("litellm_metadata", "metadata") if isinstance(held := params.get(name), dict)]
     for metadata in holders:
         # A proxy's client can set any text here, by way of `fallbacks`. JSON cannot make this object.

@@ -1,8 +1,6 @@
 """Sends asks through LiteLLM's HTTP clients, which carry its TLS, proxy and pool settings."""
 
-import sys
 from collections.abc import Mapping
-from types import ModuleType
 from typing import Any
 
 import httpx
@@ -15,6 +13,7 @@ from litellm.llms.custom_httpx.http_handler import (
     get_httpx_client,
 )
 
+from litellm_glm.drive.job import library_of
 from litellm_glm.endpoint import Endpoint
 from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.jsontext import Json
@@ -45,7 +44,7 @@ class Transport:
         self.timeout = httpx.Timeout(timeout)
         self._params = None if ssl_verify is None else {"ssl_verify": ssl_verify}
         self._given = _callers_client(client, asynchronous)
-        self.http = _library_of(self._given) if self._given else httpx
+        self.http = library_of(type(self._given)) if self._given else httpx
 
     # LiteLLM's client is fetched for each ask, because its cache of them expires and is bound to the event loop.
     def send(self, content: bytes) -> Any:
@@ -75,9 +74,3 @@ def _callers_client(client: object, asynchronous: bool) -> Any:
     if isinstance(client, openai.AsyncOpenAI if asynchronous else openai.OpenAI):
         return client._client
     return litellm.aclient_session if asynchronous else litellm.client_session
-
-
-def _library_of(client: object) -> ModuleType:
-    """Newer openai SDKs use a fork of httpx, with exceptions of its own."""
-    packages = (kind.__module__.partition(".")[0] for kind in type(client).__mro__)
-    return next((sys.modules[name] for name in packages if name.startswith("httpx")), httpx)

@@ -45,5 +45,5 @@ class Auth:
 
 def test_tenants_keep_their_names():
     endpoint = find_endpoint("generic", "http://127.0.0.1:1/v1", "key", {}.get)
-    assert tenant_of(None, {}, endpoint) == "f98faef384ce8b7adc0fcce6caeba29c"
-    assert tenant_of(None, {"metadata": {"user_api_key_auth": Auth}}, endpoint) == "83f9fe1baf55df231241750a85fe8c6c"
+    assert tenant_of({}, endpoint) == "f98faef384ce8b7adc0fcce6caeba29c"
+    assert tenant_of({"metadata": {"user_api_key_auth": Auth}}, endpoint) == "83f9fe1baf55df231241750a85fe8c6c"
