@@ -9,9 +9,11 @@ class Answer:
     reasoning: list = field(default_factory=list)
     text: list = field(default_factory=list)
     arguments: list = field(default_factory=list)
+    memory_hits: int = 0
 
     def take_object(self, response):
         """A response or a chunk of LiteLLM or the openai SDK."""
+        self._take_report(response.model_extra or {})
         for choice in response.choices:
             part = getattr(choice, "delta", None) or choice.message
             self.reasoning.append(getattr(part, "reasoning_content", None) or "")
@@ -19,6 +21,7 @@ class Answer:
             self.arguments += [call.function.arguments or "" for call in part.tool_calls or ()]
 
     def take_chat(self, body):
+        self._take_report(body)
         for choice in body["choices"]:
             part = choice.get("delta") or choice.get("message") or {}
             self.reasoning.append(part.get("reasoning_content") or "")
@@ -38,6 +41,9 @@ class Answer:
                 said = self.reasoning if item["type"] == "reasoning" else self.text
                 said += [part.get("text") or "" for part in parts]
                 self.arguments.append(item.get("arguments", ""))
+
+    def _take_report(self, fields):
+        self.memory_hits += (fields.get("provider_specific_fields") or {}).get("glm", {}).get("memory_hits", 0)
 
     def check(self, turn):
         arguments = "".join(self.arguments)

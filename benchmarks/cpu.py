@@ -7,6 +7,7 @@ import inspect
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from benchmarks.interfaces import requester
 from benchmarks.lab import PROVIDERS
@@ -20,8 +21,7 @@ def compare(lab, interface, workload, rounds):
     """Median milliseconds of CPU for one request, by provider."""
     clock = _clock_of(lab.proxy.process.pid) if interface in ROUTES else time.process_time
     asks = {provider: requester(lab, interface, provider, workload) for provider in PROVIDERS}
-    for position in range(len(workload.remembered)):
-        _run(lab, asks["glm"], 1, 1, extra_headers={"x-remembered": str(position)})
+    _remember(lab, interface, workload)
     for ask in asks.values():
         _run(lab, ask, workload.at_once, min(workload.repeats, 5))
 
@@ -34,7 +34,15 @@ def compare(lab, interface, workload, rounds):
             costs[provider].append(1000 * (lab.run(_once_idle(clock)) - before) / len(answers))
             for answer in answers:
                 answer.check(workload.turn)
+                assert answer.memory_hits == (len(workload.remembered) if provider == "glm" else 0)
     return {provider: statistics.median(each) for provider, each in costs.items()}
+
+
+def _remember(lab, interface, workload):
+    opening = replace(workload, request=workload.request | {"messages": workload.request["messages"][:2]})
+    ask = requester(lab, interface, "glm", opening)
+    for position in range(len(workload.remembered)):
+        _run(lab, ask, 1, 1, extra_headers={"x-remembered": str(position)})
 
 
 def _run(lab, ask, lanes, repeats, **extra):

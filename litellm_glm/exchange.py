@@ -25,7 +25,7 @@ from litellm_glm.errors import (
 )
 from litellm_glm.jsontext import Json
 from litellm_glm.memory.recall import Recall
-from litellm_glm.memory.records import Record, mark_key
+from litellm_glm.memory.records import Record, Stored, mark_key, portable
 from litellm_glm.refusals import blames_thinking, error_in_body, read_refusal
 from litellm_glm.reply.draft import Piece
 from litellm_glm.reply.events import Decoder
@@ -73,7 +73,7 @@ class Exchange:
         self.streaming = bool(request.get("stream"))
         self.settings = settings
         self.completion: Json | None = None  # the delivered turn, as a plain OpenAI response
-        self.memories: dict[str, bytes] = {}  # to be stored before the caller sees how the request ended
+        self.memories: dict[str, Stored] = {}  # to be stored before the caller sees how the request ended
         self.wasted: list[Json] = []  # the usage of each ask that was not delivered
         self.head = Head(target.name)
         self.headers: dict[str, str] = {}
@@ -93,6 +93,11 @@ class Exchange:
     @property
     def text_shown(self) -> str:
         return self._outlet.text_shown if self._asks else ""
+
+    @property
+    def plain_reply(self) -> bytes | None:
+        """The host's last reply as it came, unless it was a stream."""
+        return self._decoder.body
 
     @property
     def heard_all(self) -> bool:
@@ -138,8 +143,7 @@ class Exchange:
                 self._fault = error
         size, timeout = self._reading.size, self._caller.timeout
         if size > self._size or (self._decoder.streamed is False and not data.isspace()):
-            self._size = size
-            self.resume()
+            self._size, self._waiting_since = size, self._clock()
         elif timeout and self._clock() - self._waiting_since > timeout:
             self.interrupt(HostTimeout(f"The host sent nothing but keep-alives for {timeout:g} seconds."))
         return self._live_pieces()
@@ -267,7 +271,8 @@ class Exchange:
             self.memories[mark] = b"1"
         if turn and turn.calls and self.settings.memory:
             reasoning = turn.reasoning if turn.reasoning_to_replay is None else turn.reasoning_to_replay
-            record = Record(reasoning, turn.text, {call.id: [call.name, call.arguments] for call in turn.calls}, mark)
+            calls = {portable(call.id): [call.name, call.arguments] for call in turn.calls}
+            record = Record(reasoning, turn.text, calls, mark)
             self.memories |= record.entries(self.recall.keys_for([call.as_openai() for call in turn.calls]))
 
     def _another_attempt(self, error: GLMError) -> Attempt | None:

@@ -35,6 +35,12 @@ _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
 
 def parse(text: str, *, exact: bool = False) -> Any:
     """The value of a whole JSON text, or ValueError. `exact` keeps the spelling of numbers for `spell`."""
+    if not exact:
+        # The fast parser has our bound on depth, but it refuses half a surrogate pair and does not say where it failed.
+        try:
+            return pydantic_core.from_json(text, allow_inf_nan=False)
+        except (ValueError, TypeError):
+            pass
     try:
         value = (_EXACT if exact else _PLAIN).decode(text)
     except RecursionError:
@@ -108,10 +114,6 @@ def encode(value: object) -> bytes:
 
 def decode(content: bytes) -> Any:
     """The value of JSON bytes from the wire, or None if they are not JSON."""
-    try:
-        return pydantic_core.from_json(content)
-    except ValueError:
-        pass  # the fast parser also refuses half a surrogate pair
     try:
         return parse(content.decode())
     except ValueError:

@@ -1,11 +1,13 @@
 """Which remembered turns a conversation holds, and the keys to remember its next one under. No I/O."""
 
 from collections.abc import Generator, Mapping
+from dataclasses import replace
 from itertools import groupby
+from operator import itemgetter
 
 from litellm_glm.jsontext import Json
 from litellm_glm.memory.keys import Keys
-from litellm_glm.memory.records import Record, mark_key, pointed_key, read_record
+from litellm_glm.memory.records import Record, Stored, mark_key, pointed_key, read_record
 from litellm_glm.memory.restore import restore_arguments, restore_turn
 
 
@@ -13,19 +15,19 @@ class Recall:
     def __init__(self, messages: list[Json], tenant: str) -> None:
         self.hits = self.misses = 0
         # A client may split one turn into several messages, so a turn is a run of assistant messages.
-        self._runs = [list(run) for _, run in groupby(messages, lambda message: message["role"] == "assistant")]
+        self._runs = [list(run) for _, run in groupby(messages, itemgetter("role"))]
         self._keys = Keys(self._runs, tenant)
         self._turns: dict[int, str] = {}
         self._records: dict[str, Record] = {}
         for at, run in enumerate(self._runs):
-            for message in run:
-                if message["role"] == "assistant" and (calls := message.get("tool_calls")):
+            for message in run if run[0]["role"] == "assistant" else ():
+                if calls := message.get("tool_calls"):
                     self._turns[at] = self._keys.of(calls[0], at)
                     break
         self._rounds = _look_up(self._runs, self._turns, self._records)
         self.wanted = next(self._rounds)
 
-    def supply(self, found: Mapping[str, bytes]) -> None:
+    def supply(self, found: Mapping[str, Stored]) -> None:
         """Take what the store had of `wanted`. Only an unusual history then wants more."""
         self.wanted = self._rounds.send(found)
 
@@ -53,7 +55,7 @@ class Recall:
 
 def _look_up(
     runs: list[list[Json]], turns: dict[int, str], records: dict[str, Record]
-) -> Generator[list[str], Mapping[str, bytes], None]:
+) -> Generator[list[str], Mapping[str, Stored], None]:
     """Fills `records`. It yields the keys for each trip to the store, and is sent what was found."""
     found = yield list(turns.values())
 
@@ -66,14 +68,14 @@ def _look_up(
     records.update({key: record for key, stored in found.items() if (record := read_record(stored))})
 
     # After a retry or fallback within one stream, the client holds the failed request's reasoning too.
-    longer: dict[str, tuple[Record, str]] = {}
+    longer: dict[str, tuple[str, str]] = {}
     for at, key in turns.items():
         for message in runs[at]:
             if key in records and (failed := _before(message.get("reasoning_content"), records[key])):
-                longer[mark_key(failed)] = records[key], mark_key(message["reasoning_content"])
+                longer[mark_key(failed)] = key, mark_key(message["reasoning_content"])
     for mark in (yield list(longer)) if longer else ():
-        record, seen = longer[mark]
-        record.shown = seen
+        key, seen = longer[mark]
+        records[key] = replace(records[key], shown=seen)
     yield []
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from dataclasses import dataclass
 
 from litellm_glm import jsontext
@@ -19,7 +20,8 @@ def digest(*parts: str) -> str:
 
 def portable(name: object) -> str:
     """An id or a name as it comes back through the Messages API, which allows fewer characters."""
-    return _UNPORTABLE.sub("_", str(name or ""))
+    text = str(name or "")
+    return text if text.isidentifier() and text.isascii() else _UNPORTABLE.sub("_", text)
 
 
 def turn_key(tenant: str, call_id: str, context: str) -> str:
@@ -31,28 +33,39 @@ def mark_key(reasoning: str) -> str:
     return f"{_PREFIX}:mark:{digest(squeezed(reasoning))}"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Record:
-    """One delivered tool turn."""
+    """One delivered tool turn. It is written as JSON only to leave the process."""
 
     reasoning: str
     text: str
-    calls: dict[str, list[str]]  # id: [name, arguments]
+    calls: dict[str, list[str]]  # portable id: [name, arguments]
     shown: str  # the mark of the reasoning that the client saw, which may span several tries
 
-    def entries(self, keys: list[str]) -> dict[str, bytes]:
+    def __bytes__(self) -> bytes:
+        return jsontext.encode(vars(self))
+
+    def __sizeof__(self) -> int:
+        calls = [part for id, call in self.calls.items() for part in (id, call, *call)]
+        return sum(map(sys.getsizeof, (*vars(self).values(), *calls)))
+
+    def entries(self, keys: list[str]) -> "dict[str, Stored]":
         """The turn under its first call's key, and a pointer to that under the others."""
         first, *others = keys
-        stored = vars(self) | {"calls": {portable(id): call for id, call in self.calls.items()}}
-        return dict.fromkeys(others, f"@{first}".encode()) | {first: jsontext.encode(stored)}
+        return {**dict.fromkeys(others, f"@{first}".encode()), first: self}
 
 
-def pointed_key(stored: bytes) -> str | None:
-    return found[1].decode() if (found := _POINTER.fullmatch(stored)) else None
+Stored = bytes | Record
 
 
-def read_record(stored: bytes) -> Record | None:
+def pointed_key(stored: Stored) -> str | None:
+    return found[1].decode() if isinstance(stored, bytes) and (found := _POINTER.fullmatch(stored)) else None
+
+
+def read_record(stored: Stored) -> Record | None:
     """None for anything that we did not write: a shared store must not be able to fail a request."""
+    if isinstance(stored, Record):
+        return stored
     try:
         record = Record(**jsontext.decode(stored))
         sound = type(record.reasoning) is type(record.text) is type(record.shown) is str and all(

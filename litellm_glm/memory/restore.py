@@ -8,6 +8,7 @@ from litellm_glm.jsontext import Json
 from litellm_glm.memory.records import Record, mark_key, portable
 from litellm_glm.request.content import reasoning_of, split_think, squeezed, text_of
 
+_BARE_FIELDS = frozenset({"role", "content", "reasoning_content", "tool_calls"})
 _THINK_TAGS = ("think", "thinking")
 
 
@@ -24,6 +25,8 @@ class _Copy:
 
 def restore_turn(run: list[Json], record: Record) -> list[Json]:
     """Consecutive assistant messages, in which the ones that make up the remembered turn are that turn again."""
+    if len(run) == 1 and _is_bare_copy(run[0], record):  # nearly every turn of every request
+        return [_turn(record.text, record.reasoning, run[0]["tool_calls"], record)]
     ours: list[_Copy] = []
     others: list[_Copy] = []
     for message in run:
@@ -40,15 +43,29 @@ def restore_turn(run: list[Json], record: Record) -> list[Json]:
         # A message of other text beside the calls may be the client's edit of the preamble.
         text = "\n".join(texts) if texts or any(copy.edited_text for copy in others) else record.text
     reasoning = next((copy.edited_reasoning for copy in ours if copy.edited_reasoning is not None), record.reasoning)
-    turn = {"role": "assistant", "content": text, "reasoning_content": reasoning, "tool_calls": calls}
     # The calls go last, next to their results.
-    return [*(copy.message for copy in others), restore_arguments(turn, record)]
+    return [*(copy.message for copy in others), _turn(text, reasoning, calls, record)]
 
 
 def restore_arguments(message: Json, record: Record) -> Json:
     if not message.get("tool_calls"):
         return message
     return {**message, "tool_calls": [_restored_call(call, record) for call in message["tool_calls"]]}
+
+
+def _turn(text: str, reasoning: str, calls: list[Json], record: Record) -> Json:
+    calls = [_restored_call(call, record) for call in calls]
+    return {"role": "assistant", "content": text, "reasoning_content": reasoning, "tool_calls": calls}
+
+
+def _is_bare_copy(message: Json, record: Record) -> bool:
+    """Whether a message has the turn's calls and, beside them, nothing or exactly what the turn had."""
+    return (
+        message.keys() <= _BARE_FIELDS
+        and message.get("content") in (None, "", record.text)
+        and message.get("reasoning_content") in (None, "", record.reasoning)
+        and portable(message["tool_calls"][0].get("id")) in record.calls
+    )
 
 
 def _belongs(copy: _Copy, record: Record) -> bool:

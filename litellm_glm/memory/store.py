@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -14,6 +15,7 @@ from typing import Protocol
 
 from cachetools import TTLCache
 
+from litellm_glm.memory.records import Stored
 from litellm_glm.memory.workers import Workers
 
 MAX_BYTES = 64 * 2**20
@@ -22,7 +24,7 @@ PATIENCE = 0.5  # seconds that a request waits for the backend
 REST = 5.0  # seconds for which a backend that failed is left alone
 _ENTRY_OVERHEAD = 400  # bytes for the key and the cache's bookkeeping
 
-Entries = Mapping[str, bytes]
+Entries = Mapping[str, Stored]
 _log = logging.getLogger("litellm_glm")
 
 
@@ -31,7 +33,7 @@ class Backend(Protocol):
 
     def read(self, keys: list[str]) -> Entries: ...
 
-    def write(self, entries: Entries, seconds: int) -> None: ...
+    def write(self, entries: Mapping[str, bytes], seconds: int) -> None: ...
 
 
 class Store:
@@ -44,8 +46,8 @@ class Store:
     ) -> None:
         """`backend` is called on each use, as one may be configured at any time."""
         self._backend, self._clock = backend, clock
-        self._local: TTLCache[str, bytes] = TTLCache(
-            max_bytes, MAX_AGE, clock, lambda stored: len(stored) + _ENTRY_OVERHEAD
+        self._local: TTLCache[str, Stored] = TTLCache(
+            max_bytes, MAX_AGE, clock, lambda stored: sys.getsizeof(stored) + _ENTRY_OVERHEAD
         )
         self._resting_until = -math.inf
         self._make_threading()
@@ -85,7 +87,9 @@ class Store:
                 with suppress(ValueError):  # larger than the whole store
                     self._local[key] = stored
         backend = self._rested_backend() if entries and share else None
-        return self._submit(partial(backend.write, entries, MAX_AGE)) if backend else None
+        if backend is None:
+            return None
+        return self._submit(partial(backend.write, {key: bytes(stored) for key, stored in entries.items()}, MAX_AGE))
 
     def _rested_backend(self) -> Backend | None:
         return self._backend() if self._clock() >= self._resting_until else None

@@ -58,7 +58,7 @@ class Call:
         assert self.exchange.completion
         completion: Json = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self.log_report()}}
         self._logging.post_call(
-            original_response=jsontext.encode(completion).decode(),
+            original_response=(self.exchange.plain_reply or jsontext.encode(completion)).decode(),
             input=self._arguments["messages"],
             api_key="",
             additional_args=self._logged_request,

@@ -1,7 +1,7 @@
 """The plugin's memory store, shared through the Redis that LiteLLM already has, if it has one."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import litellm
@@ -24,7 +24,7 @@ class RedisBackend:
         found = zip(keys, values, strict=True)
         return {key: value.encode() if isinstance(value, str) else value for key, value in found if value}
 
-    def write(self, entries: Entries, seconds: int) -> None:
+    def write(self, entries: Mapping[str, bytes], seconds: int) -> None:
         pipeline = self._client.pipeline(transaction=False)
         for key, stored in entries.items():
             pipeline.set(self._namespaced(key), stored, ex=seconds)

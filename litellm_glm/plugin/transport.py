@@ -1,6 +1,7 @@
 """Sends asks through LiteLLM's HTTP clients, which carry its TLS, proxy and pool settings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import httpx
@@ -55,8 +56,14 @@ class Transport:
 
     def _send(self, client: Any, content: bytes) -> Any:
         timeout = self.http.Timeout(**self.timeout.as_dict())
-        request = client.build_request("POST", self.url, content=content, headers=self.headers, timeout=timeout)
+        url = _parsed(self.url, self.http.URL)
+        request = client.build_request("POST", url, content=content, headers=self.headers, timeout=timeout)
         return client.send(request, stream=True)
+
+
+@lru_cache(maxsize=256)
+def _parsed(url: str, parse: Callable[[str], object]) -> object:
+    return parse(url)
 
 
 def address_and_key(arguments: Json) -> tuple[str | None, str | None]:

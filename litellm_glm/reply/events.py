@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic_core import from_json
 
@@ -23,22 +23,25 @@ class Decoder:
     def __init__(self) -> None:
         self.streamed: bool | None = None  # unknown until the first bytes
         self.done = False
+        self.body: bytes | None = None  # a plain reply, once it is whole
         self._buffer = bytearray()  # an unfinished line, or the plain body so far
         self._after_return = False
         self._event_name = b""
         self._data = bytearray()  # the lines of an event that did not parse from its first
 
-    def feed(self, data: bytes) -> Iterator[Json]:
+    def feed(self, data: bytes) -> Iterable[Json]:
         if self.streamed is None:
             data = self._sniff(data)
         if self.done or not data:
-            return
+            return ()
         if self.streamed:
-            yield from self._events(self._whole_lines(data))
+            lines = self._whole_lines(data)
         else:
+            lines = []
             self._buffer += data
         if len(self._buffer) > MAX_EVENT_BYTES:
             raise _too_large()
+        return self._events(lines)
 
     def close(self) -> Iterator[Json]:
         """What is left once the host has sent its last byte."""
@@ -53,6 +56,7 @@ class Decoder:
                     "The stream ended inside an event.", Delta.STREAM_CUT, fragment=rest
                 ) from None
         elif (body := _parse(rest)) is not None:
+            self.body = rest
             yield body
         else:
             what = "is not a JSON object" if rest else "is empty"
@@ -68,6 +72,8 @@ class Decoder:
         return opening
 
     def _whole_lines(self, data: bytes) -> list[bytes]:
+        if data.endswith(b"\n") and not (self._buffer or self._after_return):
+            return data.splitlines()
         if self._after_return:
             data = data.removeprefix(b"\n")
         self._after_return = data.endswith(b"\r")

@@ -22,6 +22,8 @@ _TOKEN_DETAILS = ("prompt_tokens_details", "completion_tokens_details")
 class Reading:
     def __init__(self, plan: Plan, met: set[Delta], refusal: Callable[[object], GLMError], *, batch: bool) -> None:
         self.drafts: dict[int, Draft] = {}
+        self.first: Draft | None = None
+        self.size = 0  # grows with every payload
         self.head: Json = {}
         self.extras: Json = {}
         self._plan, self._met, self._refusal, self._batch = plan, met, refusal, batch
@@ -29,14 +31,6 @@ class Reading:
         self._id: object = None
         self._id_is_steady = False  # some gateways give every chunk a new one
         self._writers = 0  # how many ids output has come under
-
-    @property
-    def first(self) -> Draft | None:
-        return next(iter(self.drafts.values()), None)
-
-    @property
-    def size(self) -> int:
-        return sum([draft.size + bool(draft.finish) for draft in self.drafts.values()])
 
     @property
     def usage(self) -> Json | None:
@@ -70,8 +64,10 @@ class Reading:
                     index = index if isinstance(index, int) else position
                     (drafts.get(index) or self._begin(index)).take(choice)
         finally:
+            self.size = 0
             for draft in drafts.values():
                 draft.flush()
+                self.size += draft.size + (draft.finish is not None)
         if self.size > MAX_TURN_CHARS:
             raise LimitExceeded(f"The turn is longer than {MAX_TURN_CHARS:,} characters.")
 
@@ -79,6 +75,7 @@ class Reading:
         if len(self.drafts) == MAX_CHOICES:
             raise LimitExceeded(f"The reply has more than {MAX_CHOICES} choices.")
         draft = self.drafts[index] = Draft(self._plan, self._met, batch=self._batch)
+        self.first = self.first or draft
         return draft
 
     def _take_facts(self, event: Json) -> None:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import groupby
 
-import pydantic_core
 from pydantic import BaseModel
 
 from litellm_glm import jsontext
@@ -41,13 +39,19 @@ def _checked(message: object, position: int) -> Json:
 
 
 def _are_calls(calls: object) -> bool:
-    return isinstance(calls, list | tuple) and all(
-        isinstance(call, dict) and isinstance(call.get("function") or {}, dict) for call in calls
-    )
+    if not isinstance(calls, (list, tuple)):
+        return False
+    for call in calls:  # noqa: SIM110  A generator takes twice as long, in every turn of every request.
+        if not isinstance(call, dict) or not isinstance(call.get("function") or {}, dict):
+            return False
+    return True
 
 
 def lower_messages(messages: list[Json], target: Target) -> list[Json]:
-    lowered = _with_results_in_order([_message(message, target) for message in messages], target)
+    lowered = [_message(message, target) for message in messages]
+    for at, message in enumerate(lowered):
+        if (calls := message.get("tool_calls")) and (len(calls) > 1 or not calls[0]["id"]):
+            _match_results(lowered, at + 1, calls, target)
     # A conversation that made calls without a user keeps the stand-in after one has spoken.
     first = next((message for message in lowered if message["role"] == "user" or "tool_calls" in message), None)
     if first is None or first["role"] != "user":
@@ -163,35 +167,24 @@ def _past_call(call: Json, target: Target) -> Json:
 
 
 def _is_object(arguments: object) -> bool:
-    if not isinstance(arguments, str):
-        return False
     try:
-        return isinstance(pydantic_core.from_json(arguments, allow_inf_nan=False), dict)
-    except (ValueError, TypeError):
-        pass  # the fast parser also refuses half a surrogate pair, which is JSON
-    try:
-        return isinstance(jsontext.parse(arguments), dict)
+        return isinstance(arguments, str) and isinstance(jsontext.parse(arguments), dict)
     except (ValueError, LimitExceeded):
         return False
 
 
-def _with_results_in_order(messages: list[Json], target: Target) -> list[Json]:
-    """The model never sees ids, so order is all that ties a result to its call."""
-    ordered: list[Json] = []
-    for are_results, group in groupby(messages, lambda message: message["role"] == "tool"):
-        run = list(group)
-        calls = ordered[-1].get("tool_calls", ()) if are_results and ordered else ()
-        if not all(call["id"] for call in calls):
-            _supply_ids(calls, run, len(ordered))
-            target.note("messages: ids given to past calls without one")
-        if calls and len(run) > 1:
-            places = {call["id"]: at for at, call in enumerate(calls)}
-            wanted = sorted(run, key=lambda result: places.get(result["tool_call_id"], len(places)))
-            if len(places) == len(calls) and wanted != run:
-                run = wanted
-                target.note("messages: tool results put in call order")
-        ordered += run
-    return ordered
+def _match_results(messages: list[Json], start: int, calls: list[Json], target: Target) -> None:
+    """Put the results that begin at `start` in call order. The model never sees ids, so only order ties the two."""
+    end = next((at for at in range(start, len(messages)) if messages[at]["role"] != "tool"), len(messages))
+    results = messages[start:end]
+    if results and not all(call["id"] for call in calls):
+        _supply_ids(calls, results, start)
+        target.note("messages: ids given to past calls without one")
+    places = {call["id"]: at for at, call in enumerate(calls)}
+    wanted = sorted(results, key=lambda result: places.get(result["tool_call_id"], len(places)))
+    if len(places) == len(calls) and wanted != results:
+        messages[start:end] = wanted
+        target.note("messages: tool results put in call order")
 
 
 def _supply_ids(calls: Sequence[Json], results: list[Json], position: int) -> None:

@@ -36,7 +36,8 @@ def test_version_1_still_loads(calls):
 def test_version_1_is_what_is_written():
     calls = {call["id"]: [*call["function"].values()] for call in CALLS}
     record = Record("Read it.\n", "Let me look.", calls, mark_key("Read it.\n"))
-    assert (record.entries(Recall(ASK, "tenant").keys_for(CALLS)), record.shown) == (ENTRIES, MARK)
+    entries = record.entries(Recall(ASK, "tenant").keys_for(CALLS))
+    assert ({key: bytes(stored) for key, stored in entries.items()}, record.shown) == (ENTRIES, MARK)
 
 
 class Auth:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from litellm_glm.memory.recall import Recall
-from litellm_glm.memory.records import Record, mark_key
+from litellm_glm.memory.records import Record, mark_key, portable
 
 THINK, TEXT, ARGUMENTS = "\nFirst this.\nThen that. ", "\nLet me look.\n", '{"b":"北京",  "a":1.0}'
 REWRITTEN = '{"a": 1, "b": "\\u5317\\u4eac"}'
@@ -33,7 +33,7 @@ def turn(*calls, reasoning=THINK, text=TEXT):
 
 
 def stored(message, before=ASK, *, shown=None):
-    calls = {each["id"]: [*each["function"].values()] for each in message["tool_calls"]}
+    calls = {portable(each["id"]): [*each["function"].values()] for each in message["tool_calls"]}
     reasoning = message["reasoning_content"]
     record = Record(reasoning, message["content"], calls, mark_key(shown or reasoning))
     return record.entries(Recall(before, "tenant").keys_for(message["tool_calls"]))

@@ -14,7 +14,7 @@ MEGABYTE = "a" * 2**20
 
 
 def nested(levels):
-    return '{"path":"a","more":' + "[" * (levels - 1) + "]" * (levels - 1) + "}"
+    return '{"path":"a","more":' + "[" * (levels - 1) + "0" + "]" * (levels - 1) + "}"
 
 
 PAST_A_LIMIT = {
