@@ -8,7 +8,7 @@ from benchmarks.latency import first_through_proxy
 from benchmarks.workloads import WORKLOADS
 
 LIMIT = 1.0  # seconds until the first token
-STEPS = (25, 50, 75, 100, 150, 200, 250, 300, 400, 500, 600, 800, 1000)
+STEPS = (10, 20, 30, 40, 50, 75, 100, 125, 150, 175, 200, 250, 300, 400, 500, 750, 1000)
 _WORKLOAD = WORKLOADS["live-10"]
 _TURN_SECONDS = 3.5
 _TURNS = 3

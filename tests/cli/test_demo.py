@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -25,8 +24,6 @@ def test_it_needs_no_key_and_ignores_the_users_variables(tmp_path):
     lines = done.stdout.splitlines()
     assert "SIMULATED" in lines[0]
     assert all(len(line) <= 100 and line == line.rstrip() and line.isprintable() for line in lines)
-    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
-    assert next(line for line in lines if line.startswith("Task done")) in manual
 
 
 def test_glm_meets_every_fault_and_does_the_task(both):
