@@ -88,8 +88,10 @@ def test_copies_stay_wrapped_once(host, client, change):
 def test_the_stream_helper_accumulates_the_turn(host, client):
     host.script(CUT, FAULTY)
     with client.chat.completions.stream(**REQUEST, tools=TOOLS) as stream:
+        chunks = [event.chunk for event in stream if event.type == "chunk"]
         final = stream.get_final_completion()
     assert is_repaired(final) and final.usage.total_tokens > 0
+    assert litellm_glm.report(chunks).asks == 2
 
 
 def test_usage_has_a_chunk_of_its_own_only_on_request(host, client):
