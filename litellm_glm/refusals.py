@@ -32,7 +32,7 @@ _ROWS = (
     ("1120", Failure.UNAVAILABLE, "Try again."),
     ("1231", Failure.SERVER, "The request id is in use: try again with a new one."),
     ("1210 1213 1214 1215", Failure.BAD_REQUEST, ""),
-    ("1211", Failure.BAD_REQUEST, "Check the model name: all that follows glm/ is sent to the host."),
+    ("1211", Failure.BAD_REQUEST, "Check the model name. The prefix glm/ is for LiteLLM alone."),
     ("1212", Failure.BAD_REQUEST, "This model does not take chat completions."),
     ("1221 1222", Failure.BAD_REQUEST, "Check api_base: this API is retired or does not exist."),
     ("1261 context_length_exceeded exceed_context_size_error", Failure.CONTEXT_OVERFLOW, "Shorten the conversation."),
