@@ -51,4 +51,5 @@ def read_settings(given: object) -> Settings:
             else f"{'.'.join(map(str, problem['loc'])) or 'glm'} is {quoted(problem['input'])}: {problem['msg']}"
             for problem in error.errors()
         ]
-        raise InvalidSettings(f"Bad glm settings: {'; '.join(problems)}") from None
+        message = "; ".join(problems).replace(": Value error, ", ": it ")
+        raise InvalidSettings(f"Bad glm settings: {message}") from None

@@ -15,7 +15,7 @@ def test_settings_are_read(given):
     [
         ({"preambel": "keep"}, "'preambel' is not a setting .*preamble"),
         ({"preamble": "drop"}, "preamble is 'drop'.*'keep'"),
-        ({"host": "z.ai"}, "host is 'z.ai'.*zai-coding"),
+        ({"host": "z.ai"}, "host is 'z.ai': it should be one of .*zai-coding"),
         ({"reasks": -1}, "reasks is '-1'"),
         ({"memory": "perhaps", "reasks": 11}, "reasks is '11'.*memory is 'perhaps'"),
         ("keep", "glm is 'keep'"),
