@@ -22,10 +22,10 @@ def find_endpoint(
 ) -> Endpoint:
     """Apply the address and key rules. `variable` reads one environment variable."""
     named = HOSTS[host_name] if host_name else None
-    address = api_base or variable("GLM_API_BASE")
+    address, zai_address = api_base or variable("GLM_API_BASE"), variable("ZAI_API_BASE")
     # Otherwise a variable set for Z.ai would draw another company's key there.
     if not address and (named is None or named.vendor or named.address is None):
-        address = variable("ZAI_API_BASE")
+        address = zai_address
     address = address or (named or HOSTS["zai"]).address
     if not address:
         raise InvalidSettings(f"The host {host_name} has no address of its own: pass api_base or set GLM_API_BASE.")
@@ -36,14 +36,13 @@ def find_endpoint(
             "The address (api_base, GLM_API_BASE or ZAI_API_BASE) is not a URL such as https://api.z.ai/api/paas/v4."
         )
     found = host_at(url)
-    host = named or found
+    said_to_be_zai = bool(zai_address) and _completions_url(zai_address) == url
+    # A gateway in ZAI_API_BASE leads to Z.ai, and as a generic host it could not be told to stop thinking.
+    host = named or (HOSTS["zai"] if said_to_be_zai and found.name == "generic" else found)
 
     key = api_key or variable("GLM_API_KEY")
-    if not key:
-        zai_address = variable("ZAI_API_BASE")
-        trusted = found.vendor and url.startswith("https://")
-        trusted = trusted or bool(zai_address and _completions_url(zai_address) == url)
-        key = variable("ZAI_API_KEY") if trusted else None
+    if not key and (said_to_be_zai or (found.vendor and url.startswith("https://"))):
+        key = variable("ZAI_API_KEY")
     if not isinstance(key, str | None):
         raise InvalidSettings(f"The API key must be a string, not {type(key).__name__}.")
     key = (key or "").strip()

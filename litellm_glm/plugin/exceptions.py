@@ -73,10 +73,14 @@ def allows_takeover(exception: Exception) -> bool:
     return type(exception) in _PLAIN_TYPES and bool(vars(exception)["is_pre_first_chunk"])
 
 
-def as_final(exception: Exception) -> None:
-    """If this ended a stream of ours after part of an answer, make it an exception that no Router recovers from."""
-    if type(exception) in _PLAIN_TYPES and not allows_takeover(exception):
-        exception.__class__ = _PLAIN_TYPES[type(exception)]
+def as_final(exception: Exception) -> Exception | None:
+    """If this ended a stream of ours after part of an answer, a copy that no Router recovers from."""
+    if type(exception) not in _PLAIN_TYPES or allows_takeover(exception):
+        return None
+    # Python 3.10 does not survive a change to the class of an exception that is being handled.
+    final: Exception = Exception.__new__(_PLAIN_TYPES[type(exception)], *exception.args)
+    vars(final).update(vars(exception))
+    return final
 
 
 def pass_retry_after(original: Function) -> Function:

@@ -111,7 +111,8 @@ def _mended(bridge: Any) -> type:
                 while not self.mender.ready:
                     self.mender.take(await super().__anext__())
             except Exception as error:
-                as_final(error)  # on this route, the Router would have a fallback continue half an answer
+                if final := as_final(error):  # on this route, the Router would have a fallback continue half an answer
+                    raise final from error.__cause__
                 raise
             return self.mender.ready.popleft()
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 _GUARDED = """
-import os, runpy, sys
+import os, runpy, signal, sys
 
 def guard(event, arguments):
     address = arguments[1] if event == "socket.connect" else arguments if event == "socket.getaddrinfo" else None
@@ -14,6 +14,7 @@ def guard(event, arguments):
         os._exit(99)
 
 sys.addaudithook(guard)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a suite run in the background inherits it ignored
 runpy.run_module("litellm_glm", run_name="__main__")
 """
 HUNG = 180

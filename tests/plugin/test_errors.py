@@ -180,3 +180,11 @@ def test_debug_logging_shows_no_key():
 
     assert "POST Request Sent" in output and "Bad key [key]" in output
     assert KEY[-6:] not in output
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_a_direct_call_can_be_retried(host, run, asynchronous):
+    host.script(Refusal(1234), Turn("Second time lucky."))
+    arguments = sdk_target(host) | {"messages": MESSAGES, "num_retries": 1}
+    response = run(litellm.acompletion(**arguments)) if asynchronous else litellm.completion(**arguments)
+    assert (response.choices[0].message.content, host.request_count) == ("Second time lucky.", 2)
