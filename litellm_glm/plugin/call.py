@@ -132,6 +132,8 @@ class Call:
         # LiteLLM derives this from a Responses tool that coding agents offer by default, and drops it for `zai/` too.
         if self._logging.call_type in _RESPONSES_ROUTES and request.pop("web_search_options", None) is not None:
             target.note("web_search: dropped")
+        if self._logging.call_type in _MESSAGES_ROUTES and _forbids_parallel_use(params):
+            request["parallel_tool_calls"] = False
         caller = Caller(tenant_of(params, endpoint), self._transport.timeout.read, self.bridged, endpoint.key)
         self.exchange = Exchange(request, target, settings, caller)
 
@@ -142,6 +144,12 @@ class Call:
         self._logged_request = {"complete_input_dict": ask.body, "api_base": self._transport.url, "headers": headers}
         self._logging.pre_call(input=self._arguments["messages"], api_key="", additional_args=self._logged_request)
         return ask.content
+
+
+def _forbids_parallel_use(params: Json) -> bool:
+    """LiteLLM loses this switch when it translates a Messages request, so it is read from what the client sent."""
+    choice = ((params.get("proxy_server_request") or {}).get("body") or {}).get("tool_choice")
+    return isinstance(choice, dict) and choice.get("disable_parallel_tool_use") is True
 
 
 async def _ignore(_failure: Exception) -> None:

@@ -44,6 +44,12 @@ WRAPPERS = (
         "thinking and reasoning_effort need allowed_openai_params",
     ),
     Wrapper(
+        ("litellm.main:validate_openai_optional_params",),
+        "stop",
+        parameters.keep_all_stops,
+        "stop strings after the fourth may be ignored",
+    ),
+    Wrapper(
         ("litellm:get_supported_openai_params",),
         "custom_llm_provider",
         parameters.list_parameters,

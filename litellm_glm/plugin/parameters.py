@@ -11,10 +11,29 @@ _THINKING = ("thinking", "reasoning_effort")
 _ADMITTED = (*_THINKING, *HINTS, *DEMANDS)
 
 
+class _CutStops(list[str]):
+    """The stop strings that LiteLLM keeps, which it picks before it knows the provider."""
+
+    given: list[str]
+
+
+def keep_all_stops(original: Function) -> Function:
+    def validate_openai_optional_params(stop: Any = None, **kwargs: Any) -> Any:
+        kept = original(stop=stop, **kwargs)
+        if isinstance(kept, list) and len(kept) < len(stop):
+            kept = _CutStops(kept)
+            kept.given = stop
+        return kept
+
+    return validate_openai_optional_params
+
+
 def admit_parameters(original: Function) -> Function:
     def get_optional_params(*args: Any, **kwargs: Any) -> Any:
         if kwargs.get("custom_llm_provider") != PROVIDER:
             return original(*args, **kwargs)
+        if isinstance(stop := kwargs.get("stop"), _CutStops):
+            kwargs["stop"] = stop.given
         allowed = list(kwargs.get("allowed_openai_params") or ())
         params = original(*args, **{**kwargs, "allowed_openai_params": [*allowed, *_ADMITTED]})
         # `allowed_openai_params` is how a LiteLLM user says that the host does take a parameter.

@@ -6,6 +6,7 @@ import re
 from litellm_glm import jsontext
 from litellm_glm.deltas import Delta
 from litellm_glm.jsontext import Json
+from litellm_glm.schemas import Schema
 
 # Strings are matched only to be skipped. One may lack its closing quote, or cut text would be scanned again and again.
 _STRING_OR_TRAILING_COMMA = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*"?|[\[{]\s*,)|,(?=\s*[}\]])', re.DOTALL)
@@ -55,10 +56,27 @@ def _mended(text: str, met: set[Delta]) -> str | None:
     return cleaned[start:first_end]
 
 
+def restated_by_schema(text: str, last_fragment: str, schema: Schema, met: set[Delta]) -> tuple[Json, str] | None:
+    """The last fragment, after `{"a":`, if the schema shows that it is the whole call and not the value of `a`."""
+    try:
+        nested, whole = jsontext.parse(text + "}"), jsontext.parse(last_fragment)
+    except ValueError:
+        return None
+    if not (isinstance(whole, dict) and _begins_again(text, last_fragment)):
+        return None
+    if not schema.fits(whole) or schema.fits(whole | nested) is not False:
+        return None
+    met.add(Delta.ARGUMENTS_REPEATED)
+    return whole, last_fragment
+
+
+def _begins_again(text: str, last_fragment: str) -> bool:
+    return "".join(last_fragment.split()).startswith("".join(text.removesuffix(last_fragment).split()))
+
+
 def _restated(text: str, last_fragment: str, met: set[Delta]) -> str | None:
     """The last fragment, if it is the whole call and the ones before it were its beginning."""
-    before = text.removesuffix(last_fragment)
-    if not "".join(last_fragment.split()).startswith("".join(before.split())) or _may_be_cut(text):
+    if not _begins_again(text, last_fragment) or _may_be_cut(text):
         return None
     try:
         whole = isinstance(jsontext.parse(last_fragment), dict)

@@ -9,7 +9,7 @@ from litellm_glm.deltas import Delta
 from litellm_glm.errors import MalformedToolArguments, quoted
 from litellm_glm.jsontext import Json
 from litellm_glm.reply import markup
-from litellm_glm.reply.arguments import read_arguments
+from litellm_glm.reply.arguments import read_arguments, restated_by_schema
 from litellm_glm.reply.fragments import RawCall
 from litellm_glm.reply.values import conform, untagged
 from litellm_glm.request.tools import POSSIBLE_NAME, Tool, Toolset
@@ -37,6 +37,8 @@ def repair_call(raw: RawCall, tools: Toolset, met: set[Delta], *, last_ask: bool
     text = raw.arguments
     blank = text.strip() in ("", "null", '""')
     read = ({}, "{}") if blank else read_arguments(text, raw.last_fragment, met)
+    if read is None and tool:
+        read = restated_by_schema(text, raw.last_fragment, tool.schema, met)
     if read is None:
         raise _invalid(name, text)
     call = checked_call(name, *read, tool, met, raw.id)

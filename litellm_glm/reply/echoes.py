@@ -23,12 +23,14 @@ class ShownMarkup:
     """
 
     def __init__(self, messages: Iterable[Json]) -> None:
+        self._texts: list[str] = []
         self._names: set[str] = set()
         self._values: defaultdict[str, set[str]] = defaultdict(set)
         for message in messages:
             if message["role"] == "assistant" or "tool_call" not in (text := text_of(message)):
                 continue
             text = _unescaped(text)
+            self._texts.append(text)
             for name in _NAME.findall(text):
                 self._names |= _vocabulary(name)
             for key, value in _PAIR.findall(text):
@@ -38,6 +40,9 @@ class ShownMarkup:
         """Whether the block says nothing that this markup does not."""
         if not self._names or not _within(block.name, self._names):
             return False
+        if not block.complete:  # its last value is in no pair, and it cannot run, so only a true copy is let off
+            words = "".join(_WORD.findall(_unescaped(block.text)))
+            return any(words in "".join(_WORD.findall(text)) for text in self._texts)
         pairs = (("".join(_words(key)), value) for key, value in block.pairs)
         return all(key in self._values and _within(value, self._values[key]) for key, value in pairs)
 

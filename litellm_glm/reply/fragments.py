@@ -35,6 +35,7 @@ class RawCall:
     def __init__(self, index: int | None, id: str, name: str, *, maybe_repeat: bool = False) -> None:
         self.index, self.id, self.name = index, id, name
         self.maybe_repeat = maybe_repeat  # nothing but its content tells it from the call before
+        self.id_changes = False  # each fragment has its own id, so a new one does not mean a new call
         self.last_fragment = ""
         self.size = 0
         self._arguments = io.StringIO()
@@ -138,6 +139,9 @@ class Assembler:
             return call if not name and (known or not id) and not call.closed else None
 
         opens = arguments.lstrip().startswith("{")
+        if index is None and id == call.id and name == call.name and opens and call.closed:
+            return None  # the same call again, or another under the same id
+        id = "" if call.id_changes else id
         other_id = bool(id and call.id and id != call.id)
         if not name:
             return None if other_id and opens and call.closed else call
@@ -157,7 +161,10 @@ class Assembler:
         return start not in declared or more not in declared or start + more in declared
 
     def _anonymous(self, index: int | None, id: str, name: str) -> bool:
-        return bool(self.calls) and not id and (self.calls[-1].index, self.calls[-1].name) == (index, name)
+        last = self.calls[-1] if self.calls else None
+        return (
+            last is not None and (id in ("", last.id) or last.id_changes) and (last.index, last.name) == (index, name)
+        )
 
     def _begin(self, call: RawCall) -> RawCall:
         if len(self.calls) == MAX_CALLS:
@@ -174,6 +181,7 @@ class Assembler:
             call.id = id
             self._by_id[id] = call
         elif id and id != call.id:
+            call.id_changes = True
             self._met.add(Delta.CALL_ID)
         if name and name == call.name:
             self._met.add(Delta.NAME_REPEATED)

@@ -21,14 +21,13 @@ class Gates:
         # Prose that ends in markup holds the first blocks of this row, which were quoted.
         if not blocks or prose.endswith(CLOSE) or any(map(self._shown.holds, blocks)):
             return []
-        *whole, last = blocks
         met: set[Delta] = set()
-        calls = [self._call(block, met) for block in (blocks if last.complete else whole)]
+        calls = [self._call(block, met) for block in blocks if block.complete]
         if not all(call and call.fits for call in calls):
             return []
-        if not last.complete:
-            if self._is_cut_call(last, expected=not prose or bool(whole)):
-                raise _cut(last)
+        if cut := next((block for block in blocks if not block.complete), None):
+            if self._is_cut_call(cut, expected=not prose or bool(calls)):
+                raise _cut(cut)
             return []
         self._met |= met
         return list(filter(None, calls))

@@ -37,6 +37,7 @@ class _In(Enum):
     AFTER_KEY = auto()
     VALUE = auto()
     AFTER_VALUE = auto()  # nothing is escaped, so a value has ended only if a key or the closing tag follows
+    DAMAGE = auto()  # a tag was out of place, so the block will never be complete
     AFTER_BLOCK = auto()
 
 
@@ -75,7 +76,7 @@ class Scanner:
         return prose
 
     def close(self) -> str:
-        """The last of the prose. After this, `blocks` are those that end the text; only the last may be cut."""
+        """The last of the prose. After this, `blocks` are those that end the text."""
         partial, self._partial = self._partial, ""
         if not self.blocks:
             return partial
@@ -120,13 +121,15 @@ class Scanner:
             block.name, block.named = block.name.strip(), True
             self._next_part(block, piece)
             return block.name in self._declared
-        elif state is _In.KEY:
-            if piece != _KEY_END:
-                self._key += piece
-                return piece not in _TAGS and len(self._key) <= _LONGEST_NAME
+        elif state is _In.KEY and piece not in _TAGS:
+            self._key += piece
+            return len(self._key) <= _LONGEST_NAME
+        elif state is _In.KEY and piece == _KEY_END:
             self._state = _In.AFTER_KEY
         elif state is _In.AFTER_KEY and piece == _VALUE:
             self._state, self._value = _In.VALUE, here + 1
+        elif state is _In.DAMAGE or (state in (_In.KEY, _In.AFTER_KEY) and piece in _TAGS):
+            self._state = _In.AFTER_BLOCK if piece == CLOSE else _In.DAMAGE
         elif state is _In.AFTER_BLOCK and piece == OPEN:
             if len(self.blocks) == MAX_CALLS:
                 raise LimitExceeded(f"The text has more than {MAX_CALLS} tool calls in a row.")

@@ -68,13 +68,20 @@ class ThinkTags:
 
 def restore_opening_tag(text: str) -> str:
     """Put back a `<think>` that the chat template wrote for the model, if a lone closing tag shows that it did."""
-    before, closed, _ = text.partition(THINK_END)
+    before, *after = text.split(THINK_END)
     # In a JSON answer or a call's markup, the tag is data.
-    if not closed or THINK in before or "<tool_call>" in before or before.lstrip().startswith(("{", "[")):
+    if not after or THINK in before or "<tool_call>" in before or before.lstrip().startswith(("{", "[")):
         return text
     quoting = Quoting()
     quoting.add(before)
-    return text if quoting.in_code() else THINK + text
+    if quoting.in_code():
+        return text
+    quoting = Quoting()
+    for between in after[:-1]:
+        quoting.add(between)
+        if not quoting.in_code():
+            return text  # the tag is not alone, so the text is about it
+    return THINK + text
 
 
 class BoxMarkers:

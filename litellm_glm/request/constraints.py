@@ -86,7 +86,7 @@ def read_choice(request: Json, tools: Toolset) -> Choice:
     single = request.get("parallel_tool_calls") is False and bool(tools.by_name)
     kind = given.get("type", "function") if isinstance(given, dict) else given
     if kind in ("auto", "none"):
-        return Choice("none" if kind == "none" and tools.wire else "auto", single=single)
+        return Choice("none" if kind == "none" else "auto", single=single)
     if kind in ("required", "any"):
         if not tools.by_name:
             raise InvalidRequest("tool_choice is required, but tools has no function.", fragment=given)

@@ -133,7 +133,8 @@ class Plan:
             messages = with_standing_instruction(messages, self.format.instruction(with_tools=bool(self.tools.by_name)))
             note("response_format: instruction added")
         closing = [attempt.correction] if attempt.correction else []
-        if self.choice.instruction and (attempt.correction or not self.choice.enforced_by(self.target)):
+        tempted = self.tools.wire and not self.choice.enforced_by(self.target)
+        if self.choice.instruction and (attempt.correction or tempted):
             closing.append(self.choice.instruction)
             note("tool_choice: instruction added")
         return with_closing_instruction(messages, " ".join(closing)) if closing else messages

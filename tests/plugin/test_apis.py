@@ -167,3 +167,10 @@ def test_an_answer_that_comes_back_by_reference_is_not_lost_unseen(gateway, stre
     assert refused.status == 400
     assert "UnsupportedRequest: An item_reference" in refused.error
     assert gateway.ask("responses", stream=stream, history=history, drop_params=True).text == "It builds."
+
+
+@through("proxy", "router", "sdk")
+def test_messages_can_forbid_parallel_calls(gateway, stream):
+    turn = Turn(calls=[Call("run_tests"), Call("read_file", {"path": "a"})])
+    choice = {"type": "auto", "disable_parallel_tool_use": True}
+    assert [call[1] for call in gateway.ask("messages", turn, stream=stream, tool_choice=choice).calls] == ["run_tests"]

@@ -44,6 +44,8 @@ def test_registering_again_changes_nothing():
 
 @pytest.mark.parametrize("wrapper", compat.WRAPPERS, ids=lambda wrapper: wrapper.wrap.__name__)
 def test_litellm_still_has_what_we_wrap(wrapper):
+    if wrapper.proxy_only:
+        pytest.importorskip("fastapi")
     assert wrapper.find(), f"LiteLLM has changed, so {wrapper.loss}"
 
 

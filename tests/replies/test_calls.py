@@ -162,9 +162,24 @@ def test_two_declared_names_under_one_index_are_two_calls():
     assert played.calls == [("run_tests", {}), ("read_file", {"path": "a"})]
 
 
-def test_a_nested_object_that_is_cut_is_not_taken_for_a_restated_call():
-    played = playing.play(stream(fragment('{"path":', "read_file", index=0), fragment(A, index=0)), stream=True)
-    assert type(played.error) is MalformedToolArguments
+def test_only_the_schema_tells_a_restated_call_from_a_nested_object_that_is_cut():
+    reply = stream(fragment('{"path":', "read_file", index=0), fragment(A, index=0))
+    assert playing.play(reply, stream=True).calls == [("read_file", {"path": "a"})]
+    takes_anything = [tool("read_file", path={})]
+    assert type(playing.play(reply, stream=True, tools=takes_anything).error) is MalformedToolArguments
+
+
+@pytest.mark.parametrize(("more", "paths"), [([A], "a"), ([""], "a"), (["", B[:7], B[7:]], "ab")])
+def test_where_every_fragment_has_a_new_id_and_the_name_no_call_is_invented(more, paths):
+    pieces = [fragment(text, "read_file", index=0, id=f"call_{at}") for at, text in enumerate([A[:7], A[7:], *more])]
+    assert playing.play(stream(*pieces), stream=True).calls == [("read_file", {"path": path}) for path in paths]
+
+
+@pytest.mark.parametrize(("second", "paths"), [(A, "a"), (B, "ab")])
+def test_whole_calls_with_one_id_and_no_index_are_told_apart_by_their_arguments(second, paths):
+    played = playing.play(stream(*(fragment(text, "read_file", id="call_1") for text in (A, second))), stream=True)
+    assert played.calls == [("read_file", {"path": path}) for path in paths]
+    assert len({each["id"] for each in played.message["tool_calls"]}) == len(paths)
 
 
 def test_an_emoji_that_comes_in_halves_is_whole_again():

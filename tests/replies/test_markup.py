@@ -138,6 +138,8 @@ def test_a_call_of_the_models_own_runs_although_markup_was_shown(play):
         OPEN_VALUE + "</tool_call>",
         OPEN_VALUE + "<arg_key>line</arg_key>\n<arg_value>2</arg_value></tool_call>",
         OPEN_VALUE + READ,
+        "<tool_call>read_file<arg_key>pa" + READ,
+        "<tool_call>read_file<arg_key>path</arg_key></tool_call>" + READ,
     ],
 )
 def test_markup_that_is_cut_or_left_open_is_asked_again(play, text):
@@ -157,3 +159,14 @@ def test_only_a_copy_of_a_real_call_is_removed(play):
     real = call("read_file", '{"line": 2, "path": "a"}')
     played = play(Said(markup("read_file", path="a", line=2) + WRITE, calls=[real]), settings={"preamble": "keep"})
     assert (played.message["tool_calls"], played.text) == ([real], WRITE)
+
+
+def test_cut_markup_is_no_echo_of_other_markup_for_its_tool(play):
+    played = play(Said(OPEN_VALUE + "nother"), messages=after_result(markup("read_file", path="docs")))
+    assert type(played.error) is MalformedToolArguments
+    assert play(Said(f"It ends: {OPEN_VALUE}"), messages=after_result(OPEN_VALUE)).text == f"It ends: {OPEN_VALUE}"
+
+
+def test_damaged_markup_that_prose_follows_is_text(play):
+    text = "<tool_call>read_file<arg_key>path</arg_key></tool_call> lacks a value."
+    assert play(Said(text)).text == text

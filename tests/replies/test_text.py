@@ -32,6 +32,7 @@ def test_a_lone_closing_tag_ends_reasoning_only_where_a_template_opened_it():
     assert playing.play(Said("a</think>b"), host="vllm").text == "b"
     for said, more in [
         (Said("a `</think>` b"), {}),
+        (Said("a </think> b </think> c"), {}),
         (Said("a</think>b", "Thought."), {}),
         (Said("a</think>b"), {"reasoning_effort": "none"}),
         (Said("a</think>b"), {"stream": True}),

@@ -169,3 +169,12 @@ def test_a_built_in_tool_is_not_offered_when_it_may_not_run(choice):
 def test_a_choice_of_an_undeclared_tool_is_named(choice):
     with pytest.raises(InvalidRequest, match="guess"):
         lower(tools=TOOLS, tool_choice=choice)
+
+
+def test_a_choice_of_none_holds_without_tools(door, host):
+    outcome = door.ask(Turn(calls=[Call("run_tests")]), Turn("ok"), tools=None, tool_choice="none")
+    assert (outcome.text, outcome.calls, host.bodies[0]["messages"]) == ("ok", [], MESSAGES)
+
+
+def test_more_stop_strings_than_litellm_keeps_all_apply(door):
+    assert door.ask(Turn("one E5 two"), stop=["A1", "B2", "C3", "D4", "E5"]).text == "one "
