@@ -10,6 +10,7 @@ import openai
 from litellm.llms.custom_httpx.http_handler import (
     AsyncHTTPHandler,
     HTTPHandler,
+    anchor_handler_to,
     get_async_httpx_client,
     get_httpx_client,
 )
@@ -48,11 +49,18 @@ class Transport:
         self.http = library_of(type(self._given)) if self._given else httpx
 
     # LiteLLM's client is fetched for each ask, because its cache of them expires and is bound to the event loop.
+    # An expired handler closes its client once nothing holds it, and with that every reply that is still being read.
     def send(self, content: bytes) -> Any:
-        return self._send(self._given or get_httpx_client(self._params).client, content)
+        handler = None if self._given else get_httpx_client(self._params)
+        response = self._send(handler.client if handler else self._given, content)
+        anchor_handler_to(response, handler)
+        return response
 
     async def asend(self, content: bytes) -> Any:
-        return await self._send(self._given or get_async_httpx_client(PROVIDER, self._params).client, content)
+        handler = None if self._given else get_async_httpx_client(PROVIDER, self._params)
+        response = await self._send(handler.client if handler else self._given, content)
+        anchor_handler_to(response, handler)
+        return response
 
     def _send(self, client: Any, content: bytes) -> Any:
         timeout = self.http.Timeout(**self.timeout.as_dict())

@@ -103,6 +103,16 @@ def test_a_connection_is_used_again(door, host):
     assert host.connections <= 1
 
 
+@pytest.mark.doors("sync-stream", "async-stream")
+def test_a_reply_outlives_the_expiry_of_litellms_client(door, host):
+    def expire(_so_far):
+        litellm.in_memory_llm_clients_cache.flush_cache()
+
+    reply = Events([chunk(content="Do not "), Pause(0.3), chunk(content="delete it."), chunk(finish="stop"), DONE])
+    outcome = door.ask(reply, watch=expire, tools=None, timeout=5)
+    assert (outcome.text, outcome.error, host.request_count) == ("Do not delete it.", None, 1)
+
+
 @pytest.mark.doors(*STREAMED)
 def test_a_host_that_never_ends_its_body_does_not_hold_the_turn_back(door):
     assert door.ask(Events([chunk(content="Hi"), chunk(finish="stop"), DONE, Pause(60)])).text == "Hi"
