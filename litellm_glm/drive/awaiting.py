@@ -117,6 +117,7 @@ class Stream:
                 reader.ready.clear()
                 reader.room.set()
                 return reader.mailbox.take(time.monotonic())
+            reader.mailbox.check_whole()
             if not reader.task.done():
                 await asyncio.wait([reader.task], timeout=LINGER)
             raise StopAsyncIteration

@@ -125,6 +125,7 @@ class Stream:
                     if mailbox.outbox.full:
                         reader.changed.notify_all()
                     return mailbox.take(time.monotonic())
+            mailbox.check_whole()
             reader.thread.join(LINGER)
             raise StopIteration
         except BaseException:

@@ -61,6 +61,7 @@ class Mailbox:
     def __init__(self, exchange: Exchange) -> None:
         self.outbox = Outbox(batch=exchange.settings.batch_stream)
         self.closed = False  # the caller has had everything, or wants no more
+        self._told = False  # the caller knows how the request ended
         self._ended = False
         self._error: BaseException | None = None
 
@@ -82,10 +83,16 @@ class Mailbox:
     def take(self, now: float) -> Batch:
         """The pieces that came before a failure are delivered before it is raised."""
         if self._error and self.outbox.due == math.inf:
-            error, self._error, self.closed = self._error, None, True
+            error, self._error, self.closed, self._told = self._error, None, True, True
             raise error
-        self.closed = self._ended and not self._error
+        self.closed = self._told = self._ended and not self._error
         return Batch(self.outbox.take(now), self.closed)
+
+    def check_whole(self) -> None:
+        """For a read after closing. If that just ended, LiteLLM would finish half a turn with `stop`, and cache it."""
+        if not self._told:
+            self._told = True
+            raise StreamAssemblyError("The stream was closed or cancelled before its end.")
 
 
 Error = TypeVar("Error", bound=BaseException)

@@ -96,6 +96,32 @@ def test_cancelling_hangs_up(host, run, open_async_stream, reply):
     assert host.request_count == 1
 
 
+HALF = Events([chunk(content="Do not "), Pause(60)])
+
+
+def test_reading_on_after_a_cancelled_read_does_not_finish_half_a_turn(host, run):
+    async def use():
+        stream = await litellm.acompletion(**sdk_target(host), **REQUEST)
+        await anext(stream)
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(anext(stream), 0.05)
+        with pytest.raises(litellm.BadGatewayError, match="closed or cancelled"):
+            await anext(stream)
+
+    host.script(HALF)
+    run(use())
+
+
+def test_a_stream_that_another_thread_closes_does_not_look_whole(host):
+    host.script(HALF)
+    client = litellm_glm.wrap(openai.OpenAI(base_url=host.url, api_key=KEY))
+    stream = client.chat.completions.create(model="glm-5.2", **REQUEST)
+    next(stream)
+    threading.Timer(0.2, stream.close).start()
+    with pytest.raises(litellm_glm.StreamAssemblyError, match="closed or cancelled"):
+        next(stream)
+
+
 @pytest.mark.doors(*SDK)
 def test_a_connection_is_used_again(door, host):
     for _ in range(4):
