@@ -18,6 +18,7 @@ from litellm_glm.jsontext import Json
 from litellm_glm.memory.records import digest
 from litellm_glm.memory.store import Store
 from litellm_glm.models import model_for
+from litellm_glm.reports import key_in
 from litellm_glm.request.parameters import with_extra_body
 from litellm_glm.request.target import Target
 from litellm_glm.settings import Settings
@@ -37,8 +38,8 @@ class Call:
         self._headers = http.Headers(host.headers)
         self._headers.update(request.headers)
         self._headers.pop("content-length", None)
-        key = request.headers.get("authorization", "").removeprefix("Bearer ")
-        caller = Caller(digest(key, url), request.extensions.get("timeout", {}).get("read"), secret=key or None)
+        key = key_in(request.headers)
+        caller = Caller(digest(key or "", url), request.extensions.get("timeout", {}).get("read"), secret=key)
         try:
             body = jsontext.decode(request.content)
             if not isinstance(body, dict) or not isinstance(name := body.get("model"), str):

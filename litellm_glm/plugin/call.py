@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable
+from dataclasses import replace
 
 import httpx
 import litellm
@@ -23,7 +24,7 @@ from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.plugin.tenant import tenant_of
 from litellm_glm.plugin.transport import Transport, address_and_key
-from litellm_glm.reports import FAILED_KEY, LOG_KEY, RESPONSE_KEY, public_headers
+from litellm_glm.reports import FAILED_KEY, LOG_KEY, RESPONSE_KEY, key_in, public_headers
 from litellm_glm.request.target import Target
 from litellm_glm.settings import read_settings
 
@@ -124,6 +125,7 @@ class Call:
             arguments["client"],
             asynchronous=bool(arguments["acompletion"]),
         )
+        endpoint = replace(endpoint, key=key_in(self._transport.headers))
         prices.prepare_model(self.model, params)
         request = {name: value for name, value in arguments["optional_params"].items() if name not in _LITELLM_ONLY}
         request |= {"messages": arguments["messages"], "stream": stream}
