@@ -1,5 +1,6 @@
 """Sends asks through LiteLLM's HTTP clients, which carry its TLS, proxy and pool settings."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -21,6 +22,9 @@ from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.jsontext import Json
 from litellm_glm.plugin import PROVIDER
 
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FRAMING = ("content-length", "transfer-encoding")  # a caller cannot know them for the body that we write
+
 
 class Transport:
     def __init__(
@@ -38,11 +42,12 @@ class Transport:
         if endpoint.key:
             self.headers["authorization"] = f"Bearer {endpoint.key}"
         for name, value in headers.items():
-            if not ((line := f"{name}{value}").isascii() and line.isprintable()):
+            if not (_HEADER_NAME.fullmatch(name) and (text := str(value)).isascii() and text.isprintable()):
                 raise InvalidRequest(
                     f"The header {quoted(name)} has a line break or another character that is not allowed."
                 )
-            self.headers[name.lower()] = str(value).strip()
+            if name.lower() not in _FRAMING:
+                self.headers[name.lower()] = text.strip()
         self.timeout = httpx.Timeout(timeout)
         self._params = None if ssl_verify is None else {"ssl_verify": ssl_verify}
         self._given = _callers_client(client, asynchronous)

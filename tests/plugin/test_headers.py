@@ -32,3 +32,15 @@ def test_keys_in_headers_are_different_tenants(host, monkeypatch):
     ]
     replies = [litellm.completion(**with_key_in_header(host, key), messages=history) for key in ("key-one", "key-two")]
     assert [litellm_glm.report(reply).memory_hits for reply in replies] == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["two words", "", "colon:"])
+def test_an_impossible_name_is_the_callers_fault(host, name):
+    with pytest.raises(litellm.BadRequestError, match="InvalidRequest: The header"):
+        litellm.completion(**sdk_target(host), messages=MESSAGES, extra_headers={name: "x"})
+
+
+def test_a_forwarded_content_length_is_left_out(host):
+    host.script(Turn("Hi"))
+    reply = litellm.completion(**sdk_target(host), messages=MESSAGES, extra_headers={"Content-Length": "3"})
+    assert reply.choices[0].message.content == "Hi"
