@@ -76,7 +76,7 @@ class Call:
         completion["model"] = f"{PROVIDER}/{completion['model']}"
         # LiteLLM's own object, whose hidden parameters the cost calculation needs.
         response: ModelResponse = self._arguments["model_response"]
-        response.choices = [Choices(**choice) for choice in completion.pop("choices")]
+        response.choices = [_choice(choice) for choice in completion.pop("choices")]
         completion["usage"] = Usage(**completion["usage"] or {})
         for name, value in completion.items():
             setattr(response, name, value)
@@ -152,6 +152,16 @@ def _forbids_parallel_use(params: Json) -> bool:
     """LiteLLM loses this switch when it translates a Messages request, so it is read from what the client sent."""
     choice = ((params.get("proxy_server_request") or {}).get("body") or {}).get("tool_choice")
     return isinstance(choice, dict) and choice.get("disable_parallel_tool_use") is True
+
+
+def _choice(fields: Json) -> Choices:
+    """LiteLLM's message refuses every annotation but OpenAI's own, and OpenRouter has others."""
+    message = dict(fields["message"])
+    annotations = message.pop("annotations", None)
+    choice = Choices(**fields | {"message": message})
+    if annotations:
+        choice.message.annotations = annotations
+    return choice
 
 
 async def _ignore(_failure: Exception) -> None:

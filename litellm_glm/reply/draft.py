@@ -19,6 +19,7 @@ OUTPUT_FIELDS = (TEXT, REASONING, CALLS, "reasoning", "reasoning_details")
 
 CALL_FINISHES = frozenset({"tool_calls", "function_call", "tool_use"})
 NORMAL_FINISHES = CALL_FINISHES | {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
+_IMPOSSIBLE = -9999.0  # OpenAI's log probability for minus infinity, which JSON writers turn into null
 _COMMON_FIELDS = frozenset({"role", REASONING, TEXT})
 
 
@@ -139,7 +140,7 @@ class Draft:
             self._ended = finish == "stop" and isinstance(delta, dict) and not any(map(delta.get, OUTPUT_FIELDS))
         logprobs = choice.get("logprobs")
         if isinstance(logprobs, dict) and isinstance(tokens := logprobs.get("content"), list):
-            self.logprobs += tokens
+            self.logprobs += [_token(token) for token in tokens]
             self.size += len(tokens)
 
     def _renamed_reasoning(self, message: Json) -> object:
@@ -204,6 +205,17 @@ class Draft:
             # Text that follows the start of a call waits for the verdict on that call.
             if kind == REASONING or not self.calls.calls:
                 self.fresh.append((kind, text))
+
+
+def _token(token: object, *, nested: bool = False) -> Json:
+    """One entry of `logprobs`, with the fields that OpenAI always has."""
+    if not isinstance(token, dict) or not isinstance(token.get("token"), str):
+        raise _unreadable("An entry of logprobs has no token.", token)
+    whole = token if isinstance(token.get("logprob"), int | float) else token | {"logprob": _IMPOSSIBLE}
+    if nested:
+        return whole
+    others = token.get("top_logprobs")
+    return whole | {"top_logprobs": [_token(each, nested=True) for each in others] if isinstance(others, list) else []}
 
 
 def _unreadable(message: str, fragment: object) -> UnsupportedProtocolShape:
