@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import openai
 
+from litellm_glm import jsontext
 from litellm_glm.errors import Failure, GLMError, HostError, HostTimeout, HostUnreachable
 from litellm_glm.jsontext import Json
 from litellm_glm.reports import LOG_KEY
@@ -41,7 +42,9 @@ def error_response(
         "code": _CODES.get(error.failure, code),
         LOG_KEY: report,
     }
-    return http.Response(error.failure.status, headers=headers, json={"error": fields}, request=request)
+    headers["content-type"] = "application/json"
+    content = jsontext.encode({"error": fields})
+    return http.Response(error.failure.status, headers=headers, content=content, request=request)
 
 
 def as_openai(error: GLMError, request: Any, http: ModuleType, report: Json | None = None) -> Exception:

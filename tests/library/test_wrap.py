@@ -204,3 +204,9 @@ def test_static_typing_is_kept(tmp_path):
     program.write_text("import openai, litellm_glm\nreveal_type(litellm_glm.wrap(openai.AsyncOpenAI()))")
     checked = subprocess.run([sys.executable, "-m", "mypy", program], capture_output=True, text=True)
     assert 'Revealed type is "openai._client.AsyncOpenAI"' in checked.stdout
+
+
+def test_half_a_character_in_an_error_does_not_hide_the_error(host, client):
+    host.script(Body(b'{"error": {"code": "\\ud83d", "message": "No."}}', 400))
+    with pytest.raises(openai.BadRequestError, match="HostError"):
+        client.chat.completions.create(**REQUEST)
