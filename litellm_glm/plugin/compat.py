@@ -1,4 +1,4 @@
-"""Every LiteLLM internal that we wrap, and how. No wrapper changes what another provider does."""
+"""Every LiteLLM internal that we wrap, and how. Only the finalizer's applies to other providers too."""
 
 import inspect
 import logging

@@ -1,4 +1,4 @@
-"""What the caller demands of the turn, and how the host and the model are told. reply/judge.py checks it."""
+"""What the caller demands of the turn, and how the host and the model are told. reply/demands.py checks it."""
 
 from dataclasses import dataclass
 from typing import Literal
