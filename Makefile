@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= 3.13
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: test-clients bench soak test-matrix demo test lint
+.PHONY: demo test test-clients lint test-matrix bench soak
 
 demo: .venv/.base
 	$(BIN)/litellm-glm demo

@@ -1,5 +1,6 @@
 """Our errors. The class says what went wrong; `failure` says what a router should do about it."""
 
+from collections.abc import Iterable
 from enum import Enum
 
 from litellm_glm.deltas import Delta
@@ -136,6 +137,9 @@ def quoted(text: object, limit: int = 80) -> str:
     return repr(whole if len(whole) <= limit else whole[:limit] + "...")
 
 
-def redacted(text: str, secret: str | None) -> str:
-    """The text without the key. A stand-in such as "x" or "none", given to a local server, is no key."""
-    return text.replace(secret, "[key]") if secret and len(secret) >= _SHORTEST_KEY else text
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    """The text without keys. A stand-in such as "x" or "none", given to a local server, is no key."""
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_KEY:
+            text = text.replace(secret, "[key]")
+    return text

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from litellm_glm import jsontext
+from litellm_glm.credentials import public_headers
 from litellm_glm.deltas import DELTAS, Delta
 from litellm_glm.errors import (
     BrokenTurn,
@@ -33,7 +34,7 @@ from litellm_glm.reply.judge import Judge, Turn
 from litellm_glm.reply.outlet import Outlet
 from litellm_glm.reply.reading import Reading
 from litellm_glm.reply.rendering import Head, render_choice
-from litellm_glm.reports import RESPONSE_KEY, public_headers
+from litellm_glm.reports import RESPONSE_KEY
 from litellm_glm.request.messages import check_messages
 from litellm_glm.request.plan import Attempt, Plan
 from litellm_glm.request.target import Target
@@ -58,7 +59,7 @@ class Caller:
     tenant: str = ""
     timeout: float | None = None  # seconds to wait for the next payload
     native_preamble: bool = False  # the caller's API has text beside calls
-    secret: str | None = None  # kept out of errors and reports
+    secrets: tuple[str, ...] = ()  # kept out of errors and reports
 
 
 class Exchange:
@@ -75,6 +76,7 @@ class Exchange:
         self.completion: Json | None = None  # the delivered turn, as a plain OpenAI response
         self.memories: dict[str, Stored] = {}  # to be stored before the caller sees how the request ended
         self.wasted: list[Json] = []  # the usage of each ask that was not delivered
+        self.last_error: GLMError | None = None  # why it last had to ask again
         self.head = Head(target.name)
         self.headers: dict[str, str] = {}
         self._messages = check_messages(request.get("messages"))
@@ -125,7 +127,7 @@ class Exchange:
         return self._ask
 
     def begin(self, status: int, headers: Mapping[str, str]) -> None:
-        self._status, self.headers = status, public_headers(headers, self._caller.secret)
+        self._status, self.headers = status, public_headers(headers, self._caller.secrets)
 
     def resume(self) -> None:
         """Start the wait for the next payload afresh, as after time that was spent waiting for the caller."""
@@ -206,7 +208,7 @@ class Exchange:
 
     def _host_error(self, error: object) -> HostError:
         suspects = self._plan.suspects(self._ask.body)
-        return read_refusal(error, self._status, self.headers, suspects, self._caller.secret)
+        return read_refusal(error, self._status, self.headers, suspects, self._caller.secrets)
 
     def _close_reply(self) -> None:
         if self._status >= 300:

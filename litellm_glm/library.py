@@ -62,11 +62,12 @@ def normalize_response(reply: Reply, request: Request | None = None, *, settings
     exchange = _fed(reply, request, settings)
     try:
         exchange.conclude()
-        if exchange.completion is None:  # only a refused thinking level is asked again outside `reasks`
+        if exchange.last_error:  # only a refused thinking level is asked again outside `reasks`
             raise exchange.last_error
     except GLMError as error:
         error.fragment = reply if error.fragment is None else error.fragment
         raise
+    assert exchange.completion
     left_out = {"provider_specific_fields"} if exchange.completion["usage"] else {"provider_specific_fields", "usage"}
     body = {name: value for name, value in exchange.completion.items() if name not in left_out}
     return Normalized(Report(**exchange.report()), jsontext.encode(body))

@@ -91,12 +91,12 @@ def blames_thinking(error: HostError) -> bool:
 
 
 def read_refusal(
-    error: object, status: int, headers: Mapping[str, str], suspects: Sequence[str], secret: str | None
+    error: object, status: int, headers: Mapping[str, str], suspects: Sequence[str], secrets: Sequence[str]
 ) -> HostError:
     """Our error for the host's. `suspects` are the parts of the request that a vague refusal may mean."""
     fields = error if isinstance(error, dict) else {"message": error}
-    said = redacted(str(fields.get("message") or fields.get("msg") or fields.get("detail") or ""), secret)
-    code = None if fields.get("code") is None else redacted(str(fields["code"]), secret)
+    said = redacted(str(fields.get("message") or fields.get("msg") or fields.get("detail") or ""), secrets)
+    code = None if fields.get("code") is None else redacted(str(fields["code"]), secrets)
     failure, advice = CODES.get(code or "") or CODES.get(str(fields.get("type"))) or _by_status(status, code, said)
 
     if code in _VAGUE_CODES and suspects:

@@ -4,14 +4,11 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
-from litellm_glm.errors import redacted
 from litellm_glm.jsontext import Json
 
 RESPONSE_KEY = "glm"  # within a response's `provider_specific_fields`
 LOG_KEY = "glm_report"  # within a logging callback's `kwargs`
 FAILED_KEY = "glm_failed_report"  # there too: the same object, if its attempt failed
-_KEY_HEADERS = ("authorization", "api-key", "x-api-key")
-_PRIVATE_HEADERS = ("set-cookie", "cookie", "proxy-authorization", *_KEY_HEADERS)
 
 
 class Report(BaseModel):
@@ -50,20 +47,6 @@ def report(response: object) -> Report | None:
         or _of_stream(response)
     )
     return Report.model_validate(found) if found else None
-
-
-def key_in(headers: Mapping[str, str]) -> str | None:
-    """The key that a request really carries: the caller's own headers can replace `api_key`."""
-    return next((value.removeprefix("Bearer ") for name in _KEY_HEADERS if (value := headers.get(name))), None)
-
-
-def public_headers(headers: Mapping[str, str], secret: str | None) -> dict[str, str]:
-    """Headers, less those that must not travel on to logs and a proxy's clients."""
-    return {
-        name.lower(): value
-        for name, value in headers.items()
-        if name.lower() not in _PRIVATE_HEADERS and redacted(value, secret) == value
-    }
 
 
 def _of_failure_event(details: object) -> object:

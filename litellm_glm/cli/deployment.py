@@ -4,10 +4,11 @@ import json
 import os
 import re
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.screen import Screen
+from litellm_glm.credentials import secrets_in
 from litellm_glm.endpoint import Endpoint, find_endpoint
 from litellm_glm.errors import GLMError, MissingKey
 from litellm_glm.hosts import host_at
@@ -66,8 +67,7 @@ def find_deployment(
     except GLMError as error:
         hint = "\nWith no key at all, try litellm-glm demo, or simulate." if isinstance(error, MissingKey) else ""
         raise Stop(f"{error}\n{_OPTIONS_HINT}{hint}", Exit.BAD_SETUP) from None
-    parts = urlsplit(endpoint.url)
-    for secret in (endpoint.key, parts.password, *(value for _, value in parse_qsl(parts.query))):
+    for secret in (endpoint.key, *secrets_in(endpoint.url, {})):
         screen.keep_secret(secret)
     variables = [key_env] if key_env else ["GLM_API_KEY", "ZAI_API_KEY"]
     variable = next((name for name in variables if os.environ.get(name, "").strip() == endpoint.key), None)

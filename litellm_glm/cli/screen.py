@@ -37,9 +37,7 @@ class Screen:
             self._secrets |= {secret, json.dumps(secret)[1:-1]}
 
     def redacted(self, text: str) -> str:
-        for secret in self._secrets:
-            text = redacted(text, secret)
-        return text
+        return redacted(text, self._secrets)
 
     def say(self, text: str = "", style: str = "") -> None:
         """A paragraph, wrapped."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from litellm_glm import jsontext
 from litellm_glm.client.failures import as_openai, error_response
+from litellm_glm.credentials import key_in, secrets_in
 from litellm_glm.drive import awaiting, blocking
 from litellm_glm.drive.job import Batch, Job
 from litellm_glm.errors import GLMError, HostError, InvalidRequest
@@ -18,7 +19,6 @@ from litellm_glm.jsontext import Json
 from litellm_glm.memory.records import digest
 from litellm_glm.memory.store import Store
 from litellm_glm.models import model_for
-from litellm_glm.reports import key_in
 from litellm_glm.request.parameters import with_extra_body
 from litellm_glm.request.target import Target
 from litellm_glm.settings import Settings
@@ -38,8 +38,8 @@ class Call:
         self._headers = http.Headers(host.headers)
         self._headers.update(request.headers)
         self._headers.pop("content-length", None)
-        key = key_in(request.headers)
-        caller = Caller(digest(key or "", url), request.extensions.get("timeout", {}).get("read"), secret=key)
+        tenant, timeout = digest(key_in(request.headers) or "", url), request.extensions.get("timeout", {}).get("read")
+        caller = Caller(tenant, timeout, secrets=secrets_in(url, request.headers))
         try:
             body = jsontext.decode(request.content)
             if not isinstance(body, dict) or not isinstance(name := body.get("model"), str):

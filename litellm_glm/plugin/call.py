@@ -12,6 +12,7 @@ from litellm.secret_managers.main import get_secret_str
 from litellm.types.utils import Choices, ModelResponse, Usage
 
 from litellm_glm import jsontext
+from litellm_glm.credentials import key_in, public_headers, secrets_in
 from litellm_glm.drive.job import Job
 from litellm_glm.endpoint import find_endpoint
 from litellm_glm.errors import GLMError
@@ -24,7 +25,7 @@ from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.plugin.tenant import tenant_of
 from litellm_glm.plugin.transport import Transport, address_and_key
-from litellm_glm.reports import FAILED_KEY, LOG_KEY, RESPONSE_KEY, key_in, public_headers
+from litellm_glm.reports import FAILED_KEY, LOG_KEY, RESPONSE_KEY
 from litellm_glm.request.target import Target
 from litellm_glm.settings import read_settings
 
@@ -116,7 +117,6 @@ class Call:
         params: Json = arguments["litellm_params"] or {}
         settings = read_settings((params.get("model_info") or {}).get(PROVIDER))
         endpoint = find_endpoint(settings.host, *address_and_key(arguments), get_secret_str)
-        self._key = endpoint.key
         self._transport = Transport(
             endpoint,
             arguments["headers"] or {},
@@ -126,6 +126,7 @@ class Call:
             asynchronous=bool(arguments["acompletion"]),
         )
         endpoint = replace(endpoint, key=key_in(self._transport.headers))
+        self._secrets = secrets_in(endpoint.url, self._transport.headers)
         prices.prepare_model(self.model, params)
         request = {name: value for name, value in arguments["optional_params"].items() if name not in _LITELLM_ONLY}
         request |= {"messages": arguments["messages"], "stream": stream}
@@ -134,24 +135,16 @@ class Call:
         # LiteLLM derives this from a Responses tool that coding agents offer by default, and drops it for `zai/` too.
         if self._logging.call_type in _RESPONSES_ROUTES and request.pop("web_search_options", None) is not None:
             target.note("web_search: dropped")
-        if self._logging.call_type in _MESSAGES_ROUTES and _forbids_parallel_use(params):
-            request["parallel_tool_calls"] = False
-        caller = Caller(tenant_of(params, endpoint), self._transport.timeout.read, self.bridged, endpoint.key)
+        caller = Caller(tenant_of(params, endpoint), self._transport.timeout.read, self.bridged, self._secrets)
         self.exchange = Exchange(request, target, settings, caller)
 
     def _announced(self, ask: Ask) -> bytes:
         self.bill.enter(self.exchange.wasted)
         # LiteLLM's masking leaves the ends of a key readable, so the key is not given to it at all.
-        headers = public_headers(self._transport.headers, self._key)
+        headers = public_headers(self._transport.headers, self._secrets)
         self._logged_request = {"complete_input_dict": ask.body, "api_base": self._transport.url, "headers": headers}
         self._logging.pre_call(input=self._arguments["messages"], api_key="", additional_args=self._logged_request)
         return ask.content
-
-
-def _forbids_parallel_use(params: Json) -> bool:
-    """LiteLLM loses this switch when it translates a Messages request, so it is read from what the client sent."""
-    choice = ((params.get("proxy_server_request") or {}).get("body") or {}).get("tool_choice")
-    return isinstance(choice, dict) and choice.get("disable_parallel_tool_use") is True
 
 
 def _choice(fields: Json) -> Choices:

@@ -33,6 +33,7 @@ class Wrapper:
         return None
 
 
+_ADAPTER = "adapters.transformation:LiteLLMAnthropicMessagesAdapter.translate_anthropic_to_openai"
 _BRIDGE = "litellm.responses.litellm_completion_transformation"
 _TRANSLATOR = f"{_BRIDGE}.transformation:LiteLLMCompletionResponsesConfig"
 _ROUTER_STREAMS = "litellm.router_rust.invoke.streaming"
@@ -60,6 +61,12 @@ WRAPPERS = (
         "custom_llm_provider",
         parameters.admit_allowed_tools,
         "a tool_choice of allowed_tools may be refused",
+    ),
+    Wrapper(
+        (f"litellm.llms.anthropic.pass_through.{_ADAPTER}", f"litellm.llms.anthropic.messages.{_ADAPTER}"),
+        "custom_llm_provider",
+        parameters.keep_single_tool_use,
+        "disable_parallel_tool_use on Messages is ignored",
     ),
     Wrapper(
         ("litellm.main:_complete_custom_providers",),

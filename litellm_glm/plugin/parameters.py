@@ -58,6 +58,17 @@ def list_parameters(original: Function) -> Function:
     return get_supported_openai_params
 
 
+def keep_single_tool_use(original: Function) -> Function:
+    def translate_anthropic_to_openai(adapter: Any, anthropic_message_request: Any, **kwargs: Any) -> Any:
+        translated = original(adapter, anthropic_message_request, **kwargs)
+        choice = anthropic_message_request.get("tool_choice") or {}
+        if kwargs.get("custom_llm_provider") == PROVIDER and choice.get("disable_parallel_tool_use") is True:
+            translated[0]["parallel_tool_calls"] = False
+        return translated
+
+    return translate_anthropic_to_openai
+
+
 def admit_allowed_tools(original: Function) -> Function:
     def drops_allowed_tools(*args: Any, **kwargs: Any) -> Any:
         return kwargs.get("custom_llm_provider") != PROVIDER and original(*args, **kwargs)

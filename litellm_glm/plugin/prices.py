@@ -13,6 +13,8 @@ from litellm_glm.plugin import PROVIDER
 
 _PREFIXES = ("", "z-ai/", "zai-org/")  # LiteLLM looks names up in any letter case
 _PRICES = ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost")
+_MOST_NAMES = 1024
+_first_used: set[str] = set()
 _log = logging.getLogger("litellm_glm")
 
 
@@ -30,16 +32,18 @@ def prepare_model(name: str, litellm_params: Json) -> None:
             _warn_once(name)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=_MOST_NAMES)
 def _register_on_first_use(name: str) -> bool:
     priced = "input_cost_per_token" in _entry(name)
     # A wildcard deployment lets clients invent names, and LiteLLM's map never forgets one.
-    if priced and _register_on_first_use.cache_info().currsize < 1024:
-        _register([name])
-    return priced
+    if not priced or (name not in _first_used and len(_first_used) >= _MOST_NAMES):
+        return False
+    _first_used.add(name)
+    _register([name])
+    return True
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=_MOST_NAMES)
 def _warn_once(name: str) -> None:
     _log.warning(
         "No price is known for %s, so its cost is not tracked. "

@@ -139,7 +139,7 @@ class Assembler:
             return call if not name and (known or not id) and not call.closed else None
 
         opens = arguments.lstrip().startswith("{")
-        if index is None and id == call.id and name == call.name and opens and call.closed:
+        if index is None and known and name == call.name and opens and call.closed and call.size > len("{}"):
             return None  # the same call again, or another under the same id
         id = "" if call.id_changes else id
         other_id = bool(id and call.id and id != call.id)
@@ -161,10 +161,10 @@ class Assembler:
         return start not in declared or more not in declared or start + more in declared
 
     def _anonymous(self, index: int | None, id: str, name: str) -> bool:
-        last = self.calls[-1] if self.calls else None
-        return (
-            last is not None and (id in ("", last.id) or last.id_changes) and (last.index, last.name) == (index, name)
-        )
+        if not self.calls:
+            return False
+        last = self.calls[-1]
+        return (id in ("", last.id) or last.id_changes) and (last.index, last.name) == (index, name)
 
     def _begin(self, call: RawCall) -> RawCall:
         if len(self.calls) == MAX_CALLS:

@@ -33,7 +33,7 @@ EXPECTED = {int(code): kind for kind, codes in TYPES.items() for code in codes.s
 
 
 def refusal(error, status, headers=None, secret=None):
-    return read_refusal(error, status, headers or {}, (), secret)
+    return read_refusal(error, status, headers or {}, (), [secret] if secret else [])
 
 
 def test_the_table_here_has_every_code():
@@ -188,3 +188,15 @@ def test_a_direct_call_can_be_retried(host, run, asynchronous):
     arguments = sdk_target(host) | {"messages": MESSAGES, "num_retries": 1}
     response = run(litellm.acompletion(**arguments)) if asynchronous else litellm.completion(**arguments)
     assert (response.choices[0].message.content, host.request_count) == ("Second time lucky.", 2)
+
+
+def test_a_gateways_own_secrets_are_kept_out_of_errors_too(host):
+    secrets = ("query-secret-1", "header-secret-2")
+    host.script(Refusal(1000, f"Refused {secrets}", headers={"x-seen": secrets[1], "x-ratelimit-limit-tokens": "9"}))
+    arguments = sdk_target(host) | {"api_base": f"{host.url}?code={secrets[0]}", "messages": MESSAGES}
+    with pytest.raises(litellm.AuthenticationError) as raised:
+        litellm.completion(**arguments, extra_headers={"X-Gateway-Token": secrets[1]})
+    assert str(raised.value).count("[key]") == 2
+    assert litellm_glm.report(raised.value).headers.keys() & {"x-seen", "x-ratelimit-limit-tokens"} == {
+        "x-ratelimit-limit-tokens"
+    }

@@ -1,0 +1,33 @@
+"""What in a request is secret, so that it can be kept out of errors, reports and logs."""
+
+import re
+from collections.abc import Collection, Mapping
+from urllib.parse import parse_qsl, urlsplit
+
+from litellm_glm.errors import redacted
+
+_KEY_HEADERS = ("authorization", "api-key", "x-api-key")
+_SECRET_NAME = re.compile(r"authorization|cookie|(?:key|token|secret|password|signature)$")
+
+
+def key_in(headers: Mapping[str, str]) -> str | None:
+    """The key that a request really carries: the caller's own headers can replace `api_key`."""
+    return next((value.removeprefix("Bearer ") for name in _KEY_HEADERS if (value := headers.get(name))), None)
+
+
+def secrets_in(url: str, headers: Mapping[str, str]) -> tuple[str, ...]:
+    """Header names are in lower case."""
+    found = [value.removeprefix("Bearer ") for name, value in headers.items() if _SECRET_NAME.search(name)]
+    if "@" in url or "?" in url:
+        parts = urlsplit(url)
+        found += [parts.password or "", *(value for _, value in parse_qsl(parts.query))]
+    return tuple(found)
+
+
+def public_headers(headers: Mapping[str, str], secrets: Collection[str]) -> dict[str, str]:
+    """Headers, less those that must not travel on to logs and a proxy's clients."""
+    return {
+        name.lower(): value
+        for name, value in headers.items()
+        if not _SECRET_NAME.search(name.lower()) and redacted(value, secrets) == value
+    }
