@@ -60,7 +60,8 @@ class Lab(ExitStack):
         return self.start_proxy({"model_list": models})
 
     def start_proxy(self, config):
-        return self.enter_context(proxy_process(config, self.folder))
+        # By default the proxy closes an idle connection after 5 s, which can be just as a client reuses it.
+        return self.enter_context(proxy_process(config, self.folder, {"KEEPALIVE_TIMEOUT": "600"}))
 
     @cached_property
     def session(self):
