@@ -1,8 +1,9 @@
-"""Reasoning on `/v1/responses`, laid out as OpenAI does it. Strict clients reject the layout of LiteLLM's bridge."""
+"""Mends the output of LiteLLM's Responses bridge, above all its reasoning, whose layout strict clients reject."""
 
 from collections import deque
 from collections.abc import Callable
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 from litellm.types.llms import openai as events
@@ -15,6 +16,7 @@ from litellm_glm.reports import RESPONSE_KEY
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _SUMMARY = "response.reasoning_summary_"
 _DELTA = f"{_SUMMARY}text.delta"
+_ARGUMENTS = "response.function_call_arguments.delta"
 _ITEM_EVENTS = ("response.output_item.added", "response.output_item.done")
 
 
@@ -116,7 +118,22 @@ def _mended(bridge: Any) -> type:
                 raise
             return self.mender.ready.popleft()
 
+        def _queue_tool_call_delta_events(self, *args: Any, **kwargs: Any) -> None:
+            super()._queue_tool_call_delta_events(*args, **kwargs)
+            self._pending_tool_events[:] = _rejoined(self._pending_tool_events)
+
     return MendedStream
+
+
+def _rejoined(queued: list[Any]) -> list[Any]:
+    """The bridge cuts arguments into events of ten characters, which would undo our batching."""
+    joined: list[Any] = []
+    for call, group in groupby(queued, lambda event: event.item_id if event.type == _ARGUMENTS else None):
+        run = list(group)
+        if call:
+            run[0].delta = "".join([event.delta for event in run])
+        joined += run[:1] if call else run
+    return joined
 
 
 def _mend_output(response: Any) -> None:
