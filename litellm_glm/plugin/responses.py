@@ -129,10 +129,12 @@ def _rejoined(queued: list[Any]) -> list[Any]:
     """The bridge cuts arguments into events of ten characters, which would undo our batching."""
     joined: list[Any] = []
     for call, group in groupby(queued, lambda event: event.item_id if event.type == _ARGUMENTS else None):
-        run = list(group)
         if call:
-            run[0].delta = "".join([event.delta for event in run])
-        joined += run[:1] if call else run
+            first, *rest = group
+            first.delta += "".join([event.delta for event in rest])
+            joined.append(first)
+        else:
+            joined += group
     return joined
 
 
