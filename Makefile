@@ -28,7 +28,7 @@ bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/.bench
-	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """Many streams through a real proxy, from a host that breaks a fifth of its replies, to clients that misbehave."""
 
+import argparse
 import asyncio
 import json
 import random
@@ -15,7 +16,7 @@ from benchmarks.workloads import prose
 from litellm_glm.testing import DONE, FAULTS, Call, Events, SimulatedHost, Turn, chunk
 from tests.support.samples import tool
 
-AT_ONCE, WAVES, WAVE = 200, 8, 1000
+AT_ONCE, WAVE = 200, 1000
 BROKEN, SLOW, HANGING_UP = 0.2, 0.05, 0.05  # shares
 _TOOL = tool("write_file", ["path", "text"], strict=True, path="string", text="string")
 _ERRORS = [name for name in litellm_glm.__all__ if isinstance(getattr(litellm_glm, name), type)]
@@ -122,10 +123,13 @@ def _verdict(events, turn):
 
 
 def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser.add_argument("--waves", type=int, default=8, help=f"of {WAVE} streams each")
+    waves = parser.parse_args().waves
     with Lab() as lab:
         soak = Soak(lab)
-        print(f"{WAVES} waves of {WAVE} streams, {AT_ONCE} at once. The proxy at the start: {soak.levels()}")
-        for wave in range(WAVES):
+        print(f"{waves} waves of {WAVE} streams, {AT_ONCE} at once. The proxy at the start: {soak.levels()}")
+        for wave in range(waves):
             lab.run(soak.wave(iter(range(wave * WAVE, (wave + 1) * WAVE))))
             lab.run(asyncio.sleep(2))
             print(f"after wave {wave + 1}: {soak.levels()}", flush=True)
