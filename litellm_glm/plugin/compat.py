@@ -69,10 +69,16 @@ WRAPPERS = (
         "disable_parallel_tool_use on Messages is ignored",
     ),
     Wrapper(
-        ("litellm.main:_complete_custom_providers",),
-        "ctx",
+        ("litellm.main:completion",),
+        "model",
         opening.open_async_streams,
         "an async stream fails only once it is read, which some fallbacks miss",
+    ),
+    Wrapper(
+        ("litellm:CustomStreamWrapper.__init__",),
+        "completion_stream",
+        opening.show_headers,
+        "a sync stream lacks the host's headers",
     ),
     Wrapper(
         (f"{_TRANSLATOR}.transform_responses_api_request_to_chat_completion_request",),

@@ -13,14 +13,21 @@ def open_async_streams(original: Function) -> Function:
         await wrapper.completion_stream.open()
         return _with_headers(wrapper)
 
-    def complete_custom_providers(*args: Any, **kwargs: Any) -> Any:
+    def completion(*args: Any, **kwargs: Any) -> Any:
         response = original(*args, **kwargs)
-        stream = getattr(response, "completion_stream", None)
-        if isinstance(stream, AsyncChunks):
-            return opened(response)  # `acompletion` awaits a coroutine
-        return _with_headers(response) if isinstance(stream, Chunks) else response
+        is_ours = isinstance(getattr(response, "completion_stream", None), AsyncChunks)
+        return opened(response) if is_ours else response  # `acompletion` awaits a coroutine
 
-    return complete_custom_providers
+    return completion
+
+
+def show_headers(original: Function) -> Function:
+    def initialise(wrapper: Any, *args: Any, **kwargs: Any) -> None:
+        original(wrapper, *args, **kwargs)
+        if isinstance(wrapper.completion_stream, Chunks):
+            _with_headers(wrapper)
+
+    return initialise
 
 
 def _with_headers(wrapper: Any) -> Any:
