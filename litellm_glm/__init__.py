@@ -6,7 +6,7 @@ Importing this package has no side effect and does not import LiteLLM. `register
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from litellm_glm.deltas import DELTAS, Delta
+from litellm_glm.catalog.deltas import DELTAS, Delta
 from litellm_glm.errors import (
     BrokenTurn,
     ConstraintViolation,

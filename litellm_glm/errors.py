@@ -1,35 +1,11 @@
 """Our errors. The class says what went wrong; `failure` says what a router should do about it."""
 
 from collections.abc import Iterable
-from enum import Enum
 
-from litellm_glm.deltas import Delta
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.refusals import Failure
 
 _SHORTEST_KEY = 6
-
-
-class Failure(Enum):
-    """A kind of failure, with the HTTP status that stands for it."""
-
-    BAD_REQUEST = ("bad_request", 400)
-    UNSUPPORTED = ("unsupported", 400)
-    CONTEXT_OVERFLOW = ("context_overflow", 400)
-    MODERATION = ("moderation", 400)
-    AUTHENTICATION = ("authentication", 401)
-    NO_BALANCE = ("no_balance", 402)
-    FORBIDDEN = ("forbidden", 403)
-    NOT_FOUND = ("not_found", 404)
-    TIMEOUT = ("timeout", 408)
-    RATE_LIMIT = ("rate_limit", 429)
-    QUOTA = ("quota", 429)
-    SERVER = ("server", 500)
-    CONNECTION = ("connection", 500)
-    BAD_GATEWAY = ("bad_gateway", 502)
-    UNAVAILABLE = ("unavailable", 503)
-
-    @property
-    def status(self) -> int:
-        return self.value[1]
 
 
 class GLMError(Exception):

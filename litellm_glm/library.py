@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from litellm_glm import jsontext
-from litellm_glm.deltas import Delta
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.core.caller import Caller
+from litellm_glm.core.exchange import Exchange
+from litellm_glm.core.request.parameters import with_extra_body
 from litellm_glm.errors import GLMError, InvalidRequest, LimitExceeded, UnsupportedProtocolShape
-from litellm_glm.exchange import Caller, Exchange
-from litellm_glm.hosts import HOSTS
-from litellm_glm.jsontext import Json
-from litellm_glm.models import model_for
 from litellm_glm.reports import Report
-from litellm_glm.request.parameters import with_extra_body
-from litellm_glm.request.target import Target
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import Settings, read_settings
 
 if TYPE_CHECKING:
@@ -62,8 +61,8 @@ def normalize_response(reply: Reply, request: Request | None = None, *, settings
     exchange = _fed(reply, request, settings)
     try:
         exchange.conclude()
-        if exchange.last_error:  # only a refused thinking level is asked again outside `reasks`
-            raise exchange.last_error
+        if refusal := exchange.asks[-1].error:  # some are asked again outside `reasks`
+            raise refusal
     except GLMError as error:
         error.fragment = reply if error.fragment is None else error.fragment
         raise
@@ -116,13 +115,16 @@ def _fed(reply: Reply, request: Request | None, settings: GivenSettings) -> Exch
     return exchange
 
 
+def offline_exchange(request: Json, settings: Settings, *, drop_params: bool) -> Exchange:
+    """An exchange for a caller with neither an address nor a store."""
+    if isinstance(model := request.get("model"), str):
+        request = request | {"model": model.removeprefix("glm/")}
+    host, settings = HOSTS[settings.host or "zai"], settings.model_copy(update={"memory": False})
+    return Exchange(with_extra_body(request), host, settings, Caller(drop_params=drop_params))
+
+
 def _exchange(request: Json, given: GivenSettings, *, drop_params: bool) -> Exchange:
-    settings = read_settings(given).model_copy(update={"reasks": 0, "memory": False})
-    if not isinstance(model := request.get("model"), str):
-        raise InvalidRequest("model must be a string.", fragment=model)
-    name = model.removeprefix("glm/")
-    target = Target(name, model_for(name), HOSTS[settings.host or "zai"], drop_params)
-    return Exchange(with_extra_body(request), target, settings, Caller())
+    return offline_exchange(request, read_settings(given).model_copy(update={"reasks": 0}), drop_params=drop_params)
 
 
 def _plain_request(request: object) -> Json:

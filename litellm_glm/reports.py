@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
-from litellm_glm.jsontext import Json
+from litellm_glm.schema.jsontext import Json
 
 RESPONSE_KEY = "glm"  # within a response's `provider_specific_fields`
 LOG_KEY = "glm_report"  # within a logging callback's `kwargs`

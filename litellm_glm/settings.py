@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from litellm_glm.catalog.hosts import HOSTS
 from litellm_glm.errors import InvalidSettings, quoted
-from litellm_glm.hosts import HOSTS
 
 
 class Settings(BaseModel):

@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from litellm_glm.catalog.hosts import host_at
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.screen import Screen
-from litellm_glm.credentials import secrets_in
-from litellm_glm.endpoint import Endpoint, find_endpoint
+from litellm_glm.core.credentials import secrets_in
+from litellm_glm.core.endpoint import Endpoint, find_endpoint
 from litellm_glm.errors import GLMError, MissingKey
-from litellm_glm.hosts import host_at
 from litellm_glm.settings import read_settings
 
 _PLAIN_YAML = re.compile(r"[A-Za-z][\w./:-]*[\w/]", re.ASCII)

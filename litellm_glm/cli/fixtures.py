@@ -5,15 +5,11 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from litellm_glm import jsontext
-from litellm_glm.errors import GLMError, InvalidRequest
-from litellm_glm.exchange import Caller, Exchange
-from litellm_glm.hosts import HOSTS
-from litellm_glm.jsontext import Json
-from litellm_glm.models import model_for
+from litellm_glm.errors import GLMError
+from litellm_glm.library import offline_exchange
 from litellm_glm.reports import RESPONSE_KEY, Report
-from litellm_glm.request.parameters import with_extra_body
-from litellm_glm.request.target import Target
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import read_settings
 
 
@@ -72,16 +68,11 @@ class Fixture(BaseModel):
 
     def play(self) -> Outcome:
         """The pure functions know one reply without its status, so this drives an exchange itself."""
-        settings = read_settings(self.settings).model_copy(update={"memory": False})
-        if not isinstance(model := self.request.get("model"), str):
-            raise InvalidRequest("The request's model must be a string.")
-        name = model.removeprefix("glm/")
-        target = Target(name, model_for(name), HOSTS[settings.host or "zai"], drop_params=True)
-        exchange = Exchange(with_extra_body(self.request), target, settings, Caller())
+        exchange = offline_exchange(self.request, read_settings(self.settings), drop_params=True)
         replies = iter(self.replies)
-        while exchange.next_ask():
+        while ask := exchange.next_ask():
             reply = next(replies, self.replies[-1])
-            exchange.begin(reply.status, {})
+            ask.begin(reply.status, {})
             exchange.feed(reply.content)
             try:
                 exchange.conclude()

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from litellm_glm.cli.deployment import Deployment
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.screen import Screen, count
-from litellm_glm.endpoint import find_endpoint
+from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.testing import CHARACTERS, FAULT_SUMMARIES, FAULTS, Body, Events, Player, Request, SimulatedHost
 from litellm_glm.testing.characters import value_at
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
-from litellm_glm.jsontext import Json
-from litellm_glm.models import Price
+from litellm_glm.catalog.models import Price
+from litellm_glm.schema.jsontext import Json
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import Any, cast
 
 import openai
 
-from litellm_glm import jsontext
-from litellm_glm.errors import Failure, GLMError, HostError, HostTimeout, HostUnreachable
-from litellm_glm.jsontext import Json
+from litellm_glm.catalog.refusals import Failure
+from litellm_glm.errors import GLMError, HostError, HostTimeout, HostUnreachable
 from litellm_glm.reports import LOG_KEY
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
 
 _TYPES = {
     400: openai.BadRequestError,

@@ -5,9 +5,9 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from litellm_glm.client.call import Call
+from litellm_glm.client.chat import ChatRequest
 from litellm_glm.drive.job import library_of
-from litellm_glm.jsontext import Json
+from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import Settings
 
 CHAT = "/chat/completions"
@@ -33,15 +33,15 @@ class _Relay:
     def build_request(self, *args: Any, **kwargs: Any) -> Any:
         return self.relays_to.build_request(*args, **kwargs)
 
-    def _call(self, request: Any, options: Json) -> Call:
-        return Call(request, MESSAGES.get(), options, self.relays_to, self.http, self._settings)
+    def _chat(self, request: Any, options: Json) -> ChatRequest:
+        return ChatRequest(request, MESSAGES.get(), options, self.relays_to, self.http, self._settings)
 
 
 class _BlockingRelay(_Relay):
     def send(self, request: Any, **options: Any) -> Any:
         if not _is_chat(request):
             return self.relays_to.send(request, **options)
-        return self._call(request, options).respond()
+        return self._chat(request, options).respond()
 
     def close(self) -> None:
         self.relays_to.close()
@@ -51,7 +51,7 @@ class _AsyncRelay(_Relay):
     async def send(self, request: Any, **options: Any) -> Any:
         if not _is_chat(request):
             return await self.relays_to.send(request, **options)
-        return await self._call(request, options).arespond()
+        return await self._chat(request, options).arespond()
 
     async def aclose(self) -> None:
         await self.relays_to.aclose()

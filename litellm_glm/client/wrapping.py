@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import openai
 
 from litellm_glm.client.relay import CHAT, MESSAGES, relay_to
-from litellm_glm.jsontext import Json
 from litellm_glm.library import GivenSettings
+from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import Settings, read_settings
 
 Client = TypeVar("Client", bound=openai.OpenAI | openai.AsyncOpenAI)

@@ -6,9 +6,10 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from litellm_glm.drive.job import LINGER, Batch, Job, Mailbox
-from litellm_glm.jsontext import Json
-from litellm_glm.reply.draft import Piece
+from litellm_glm.core.pieces import Piece
+from litellm_glm.drive.batching import Batch, Batcher
+from litellm_glm.drive.job import LINGER, Job
+from litellm_glm.schema.jsontext import Json
 
 
 async def complete(job: Job[Any]) -> Json:
@@ -25,13 +26,13 @@ async def _converse(job: Job[Any], reader: "_Reader | None") -> None:
     while ask := exchange.next_ask():
         response = body = None
         try:
-            with job.connection_faults():
+            with job.connection_faults(ask):
                 response = await job.send(ask)
-                exchange.begin(response.status_code, response.headers)
+                ask.begin(response.status_code, response.headers)
                 async for data in (body := response.aiter_bytes()):
                     if (pieces := exchange.feed(data)) and reader:
                         await reader.post(pieces)
-                    if exchange.heard_all:
+                    if ask.heard_all:
                         break
             try:
                 pieces = exchange.conclude()
@@ -49,10 +50,10 @@ async def _converse(job: Job[Any], reader: "_Reader | None") -> None:
 
 
 class _Reader:
-    """Reads in a task of its own, so that the caller is woken once for a batch and not once for a delta."""
+    """Reads in a task of its own, so that the caller is woken once for a batch and not once for each piece."""
 
     def __init__(self, job: Job[Any]) -> None:
-        self.mailbox = Mailbox(job.exchange)
+        self.batcher = Batcher(merge=job.exchange.settings.batch_stream)
         self.ready, self.room = asyncio.Event(), asyncio.Event()
         self._job = job
         self._timer: asyncio.TimerHandle | None = None
@@ -60,16 +61,16 @@ class _Reader:
         self.task = self._loop.create_task(self._run())
 
     async def post(self, pieces: list[Piece], *, last: bool = False) -> None:
-        mailbox = self.mailbox
-        if mailbox.put(pieces, last=last) and self._schedule() and not last:
+        batcher = self.batcher
+        if batcher.put(pieces, last=last) and self._schedule() and not last:
             await asyncio.sleep(0)  # a burst that is already buffered would hold the first token back
-        if mailbox.outbox.full and not last:
+        if batcher.full and not last:
             self.room.clear()
             await self.room.wait()
-            self._job.exchange.resume()
+            self._job.exchange.asks[-1].resume()
 
     def stop(self) -> None:
-        self.mailbox.closed = True
+        self.batcher.closed = True
         if not self.task.done():
             # This may be the garbage collector, in any thread, after the loop has closed.
             with suppress(RuntimeError):
@@ -77,10 +78,10 @@ class _Reader:
                 self._loop.call_soon_threadsafe(self.ready.set)
 
     def _schedule(self) -> bool:
-        """Wake the caller when the mailbox is due. Returns whether that is now."""
+        """Wake the caller when the batcher is due. Returns whether that is now."""
         if self._timer:
             self._timer.cancel()
-        wait = self.mailbox.due - time.monotonic()
+        wait = self.batcher.due - time.monotonic()
         if wait <= 0:
             self.ready.set()
         elif wait < math.inf:
@@ -91,7 +92,7 @@ class _Reader:
         try:
             await _converse(self._job, self)
         except (Exception, asyncio.CancelledError) as error:
-            self.mailbox.fail(error)
+            self.batcher.fail(error)
             self._schedule()
 
 
@@ -111,13 +112,13 @@ class Stream:
         if (reader := self._reader) is None:
             raise StopAsyncIteration
         try:
-            if reader.mailbox.due > 0:
+            if reader.batcher.due > 0:
                 await reader.ready.wait()
-            if not reader.mailbox.closed:
+            if not reader.batcher.closed:
                 reader.ready.clear()
                 reader.room.set()
-                return reader.mailbox.take(time.monotonic())
-            reader.mailbox.check_whole()
+                return reader.batcher.take(time.monotonic())
+            reader.batcher.check_whole()
             if not reader.task.done():
                 await asyncio.wait([reader.task], timeout=LINGER)
             raise StopAsyncIteration

@@ -8,9 +8,10 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from litellm_glm.drive.job import LINGER, Batch, Job, Mailbox
-from litellm_glm.jsontext import Json
-from litellm_glm.reply.draft import Piece
+from litellm_glm.core.pieces import Piece
+from litellm_glm.drive.batching import Batch, Batcher
+from litellm_glm.drive.job import LINGER, Job
+from litellm_glm.schema.jsontext import Json
 
 
 def complete(job: Job[Any]) -> Json:
@@ -27,15 +28,15 @@ def _converse(job: Job[Any], reader: "_Reader | None") -> None:
     while ask := exchange.next_ask():
         response, body = None, iter(())
         try:
-            with job.connection_faults():
+            with job.connection_faults(ask):
                 response = job.send(ask)
                 if reader:
                     reader.watch(response)
-                exchange.begin(response.status_code, response.headers)
+                ask.begin(response.status_code, response.headers)
                 for data in (body := response.iter_bytes()):
                     if (pieces := exchange.feed(data)) and reader:
                         reader.post(pieces)
-                    if exchange.heard_all:
+                    if ask.heard_all:
                         break
             if reader:
                 reader.check_wanted()
@@ -61,7 +62,7 @@ class _Reader:
     """Reads in a thread of its own, because a blocked read could not flush what is waiting."""
 
     def __init__(self, job: Job[Any]) -> None:
-        self.mailbox = Mailbox(job.exchange)
+        self.batcher = Batcher(merge=job.exchange.settings.batch_stream)
         self.changed = threading.Condition()
         self._job = job
         self._response: Any = None
@@ -73,21 +74,21 @@ class _Reader:
         self.check_wanted()
 
     def check_wanted(self) -> None:
-        if self.mailbox.closed:
+        if self.batcher.closed:
             raise _Unwanted
 
     def post(self, pieces: list[Piece], *, last: bool = False) -> None:
         with self.changed:
             self.check_wanted()
-            if self.mailbox.put(pieces, last=last):
+            if self.batcher.put(pieces, last=last):
                 self.changed.notify_all()
-            if self.mailbox.outbox.full and not last:
-                self.changed.wait_for(lambda: self.mailbox.closed or not self.mailbox.outbox.full)
-                self._job.exchange.resume()
+            if self.batcher.full and not last:
+                self.changed.wait_for(lambda: self.batcher.closed or not self.batcher.full)
+                self._job.exchange.asks[-1].resume()
 
     def stop(self) -> None:
         with self.changed:
-            self.mailbox.closed = True
+            self.batcher.closed = True
             self.changed.notify_all()
         response = self._response
         # Only shutting the socket down ends a blocked read. Over HTTP/2 it would end other requests too.
@@ -100,7 +101,7 @@ class _Reader:
             _converse(self._job, self)
         except BaseException as error:
             with self.changed:
-                self.mailbox.fail(error)
+                self.batcher.fail(error)
                 self.changed.notify_all()
 
 
@@ -116,16 +117,16 @@ class Stream:
 
     def __next__(self) -> Batch:
         reader = self._reader
-        mailbox = reader.mailbox
+        batcher = reader.batcher
         try:
             with reader.changed:
-                while (wait := mailbox.due - time.monotonic()) > 0:
+                while (wait := batcher.due - time.monotonic()) > 0:
                     reader.changed.wait(None if wait == math.inf else wait)
-                if not mailbox.closed:
-                    if mailbox.outbox.full:
+                if not batcher.closed:
+                    if batcher.full:
                         reader.changed.notify_all()
-                    return mailbox.take(time.monotonic())
-            mailbox.check_whole()
+                    return batcher.take(time.monotonic())
+            batcher.check_whole()
             reader.thread.join(LINGER)
             raise StopIteration
         except BaseException:

@@ -6,10 +6,7 @@ A conversation is a list of chat messages, of Anthropic messages or of Responses
 from collections.abc import Callable, Container
 from typing import Any
 
-from litellm_glm.jsontext import Json
-from litellm_glm.memory.records import mark_key
-from litellm_glm.reports import RESPONSE_KEY
-from litellm_glm.request.content import (
+from litellm_glm.core.request.content import (
     REASONING_FIELDS,
     THINKING_PARTS,
     block_text,
@@ -17,6 +14,9 @@ from litellm_glm.request.content import (
     part_text,
     split_think,
 )
+from litellm_glm.memory.records import mark_key
+from litellm_glm.reports import RESPONSE_KEY
+from litellm_glm.schema.jsontext import Json
 
 _IsGLMs = Callable[[str], bool]
 _EXTRAS = "provider_specific_fields"

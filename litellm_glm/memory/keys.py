@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from litellm_glm.jsontext import Json
+from litellm_glm.core.request.content import part_text, split_think, squeezed, text_of
 from litellm_glm.memory.records import digest, portable, turn_key
-from litellm_glm.request.content import part_text, split_think, squeezed, text_of
+from litellm_glm.schema.jsontext import Json
 
 _SHORTEST_UNIQUE_ID = 16
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
-from litellm_glm.jsontext import Json
 from litellm_glm.memory.keys import Keys
 from litellm_glm.memory.records import Record, Stored, mark_key, pointed_key, read_record
 from litellm_glm.memory.restore import restore_arguments, restore_turn
+from litellm_glm.schema.jsontext import Json
 
 
 class Recall:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from litellm_glm import jsontext
+from litellm_glm.core.request.content import reasoning_of, split_think, squeezed, text_of
 from litellm_glm.errors import LimitExceeded
-from litellm_glm.jsontext import Json
 from litellm_glm.memory.records import Record, mark_key, portable
-from litellm_glm.request.content import reasoning_of, split_think, squeezed, text_of
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
 
 _BARE_FIELDS = frozenset({"role", "content", "reasoning_content", "tool_calls"})
 _THINK_TAGS = ("think", "thinking")

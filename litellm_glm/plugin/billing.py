@@ -5,8 +5,8 @@ from typing import Any
 from litellm.integrations.custom_logger import CustomLogger
 from litellm.types.utils import ModelResponse, Usage
 
-from litellm_glm.jsontext import Json
 from litellm_glm.reports import LOG_KEY
+from litellm_glm.schema.jsontext import Json
 
 _EXTRA_COST = "additional_response_cost"  # LiteLLM adds this to every cost that it calculates for the request
 _FAILED_USAGE = "combined_usage_object"

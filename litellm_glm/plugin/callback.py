@@ -5,12 +5,12 @@ from typing import Any
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
 
-from litellm_glm.jsontext import Json
+from litellm_glm.catalog.models import UNKNOWN, model_for
+from litellm_glm.core.request.content import is_signed
 from litellm_glm.memory.cleaning import Cleaning, fields_of
-from litellm_glm.models import UNKNOWN, model_for
 from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.shared import STORE
-from litellm_glm.request.content import is_signed
+from litellm_glm.schema.jsontext import Json
 
 _RESPONSES = ("responses", "aresponses")
 

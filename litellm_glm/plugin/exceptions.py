@@ -7,10 +7,11 @@ from typing import Any
 import httpx
 from litellm import exceptions
 
-from litellm_glm.errors import Failure, GLMError, HostError
-from litellm_glm.jsontext import Json
+from litellm_glm.catalog.refusals import Failure
+from litellm_glm.errors import GLMError, HostError
 from litellm_glm.plugin import PROVIDER, Function
 from litellm_glm.reports import LOG_KEY
+from litellm_glm.schema.jsontext import Json
 
 _TYPES: dict[Failure, Any] = {
     Failure.BAD_REQUEST: exceptions.BadRequestError,

@@ -32,8 +32,8 @@ def show_headers(original: Function) -> Function:
 
 def _with_headers(wrapper: Any) -> Any:
     """Show the host's headers on a stream, as the built-in providers do."""
-    call = wrapper.completion_stream.call
-    wrapper._response_headers = call.exchange.headers
-    wrapper._hidden_params.setdefault("additional_headers", {}).update(call.provider_headers)
+    invocation = wrapper.completion_stream.invocation
+    wrapper._response_headers = invocation.exchange.headers
+    wrapper._hidden_params.setdefault("additional_headers", {}).update(invocation.provider_headers)
     wrapper.completion_stream.hidden_params = {name: wrapper._hidden_params.get(name) for name in _ON_CHUNKS}
     return wrapper

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from litellm_glm.models import model_for
+from litellm_glm.catalog.models import model_for
+from litellm_glm.core.request.parameters import DEMANDS, HINTS
 from litellm_glm.plugin import PROVIDER, Function
-from litellm_glm.request.parameters import DEMANDS, HINTS
 
 _THINKING = ("thinking", "reasoning_effort")
 # LiteLLM would refuse these or drop them unseen. We lower, report or refuse them ourselves.

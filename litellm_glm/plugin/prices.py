@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import litellm
 
+from litellm_glm.catalog.models import MODELS, Model, model_for
 from litellm_glm.errors import quoted
-from litellm_glm.jsontext import Json
-from litellm_glm.models import MODELS, Model, model_for
 from litellm_glm.plugin import PROVIDER
+from litellm_glm.schema.jsontext import Json
 
 _PREFIXES = ("", "z-ai/", "zai-org/")  # LiteLLM looks names up in any letter case
 _PRICES = ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost")

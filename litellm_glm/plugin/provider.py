@@ -7,32 +7,32 @@ from litellm.types.utils import ModelResponse
 
 from litellm_glm.drive import awaiting, blocking
 from litellm_glm.errors import GLMError
-from litellm_glm.plugin.call import Call
+from litellm_glm.plugin.invocation import Invocation
 from litellm_glm.plugin.streams import AsyncChunks, Chunks
 
 
 class Provider(CustomLLM):
     def completion(self, *_: Any, **arguments: Any) -> ModelResponse:
-        call = Call(arguments, stream=False)
+        invocation = Invocation(arguments, stream=False)
         try:
-            blocking.complete(call.job())
+            blocking.complete(invocation.job())
         except GLMError as error:
-            raise call.failed(error) from error
-        return call.response()
+            raise invocation.failed(error) from error
+        return invocation.response()
 
     async def acompletion(self, *_: Any, **arguments: Any) -> ModelResponse:
-        call = Call(arguments, stream=False)
+        invocation = Invocation(arguments, stream=False)
         try:
-            await awaiting.complete(call.async_job())
+            await awaiting.complete(invocation.async_job())
         except GLMError as error:
-            raise call.failed(error) from error
-        return call.response()
+            raise invocation.failed(error) from error
+        return invocation.response()
 
     def streaming(self, *_: Any, **arguments: Any) -> Any:
-        chunks = Chunks(Call(arguments, stream=True))
+        chunks = Chunks(Invocation(arguments, stream=True))
         chunks.open()
         return chunks
 
     def astreaming(self, *_: Any, **arguments: Any) -> Any:
         # LiteLLM calls this in a worker thread and never awaits it, so `compat` opens the stream.
-        return AsyncChunks(Call(arguments, stream=True))
+        return AsyncChunks(Invocation(arguments, stream=True))

@@ -8,10 +8,10 @@ from typing import Any
 
 from litellm.types.llms import openai as events
 
-from litellm_glm.jsontext import Json
 from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.exceptions import as_final
 from litellm_glm.reports import RESPONSE_KEY
+from litellm_glm.schema.jsontext import Json
 
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _SUMMARY = "response.reasoning_summary_"

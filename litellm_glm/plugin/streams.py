@@ -5,28 +5,28 @@ from collections import deque
 from litellm.types.utils import ModelResponseStream
 
 from litellm_glm.drive import awaiting, blocking
-from litellm_glm.drive.job import Batch
+from litellm_glm.drive.batching import Batch
 from litellm_glm.errors import GLMError
-from litellm_glm.jsontext import Json
 from litellm_glm.plugin import PROVIDER
-from litellm_glm.plugin.call import Call
 from litellm_glm.plugin.exceptions import as_mid_stream
+from litellm_glm.plugin.invocation import Invocation
+from litellm_glm.schema.jsontext import Json
 
 
 class _Chunks:
-    def __init__(self, call: Call) -> None:
-        self.call = call
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation = invocation
         self._ready: deque[Json | Exception] = deque()
         self._begun = False
         self.hidden_params: Json = {}  # LiteLLM puts these on the chunks of its own providers, but not on ours
 
     def _take(self, batch: Batch) -> None:
-        head = self.call.exchange.head
+        head = self.invocation.exchange.head
         chunks = [head.chunk(piece) for piece in batch.pieces]
         if batch.last:
-            completion = self.call.succeeded()
+            completion = self.invocation.succeeded()
             # LiteLLM rebuilds the finish chunk, so the facts need another. An empty one would upset its bridges.
-            if chunks or not (self._begun and self.call.bridged):
+            if chunks or not (self._begun and self.invocation.bridged):
                 chunks.append(head.with_closing_facts(chunks.pop() if chunks else head.chunk(), completion))
             if completion["usage"]:  # it discards usage that arrives with or after the finish chunk
                 chunks.append(head.chunk() | {"usage": completion["usage"]})
@@ -35,15 +35,15 @@ class _Chunks:
         self._ready += chunks
 
     def _fail(self, error: GLMError) -> None:
-        exchange = self.call.exchange
+        exchange = self.invocation.exchange
         if not self._begun:
-            raise self.call.failed(error) from error
-        if usage := self.call.bill.enter_broken_stream(exchange.wasted):
+            raise self.invocation.failed(error) from error
+        if usage := self.invocation.bill.enter_broken_stream(self.invocation.wasted):
             self._ready.append(exchange.head.chunk() | {"usage": usage})
-        if not exchange.has_answered:
-            self.call.let_router_see_failure()
-        exception = self.call.exception(error)
-        self._ready.append(as_mid_stream(exception, answered=exchange.has_answered, text=exchange.text_shown))
+        if not exchange.outlet.has_answered:
+            self.invocation.let_router_see_failure()
+        exception, outlet = self.invocation.exception(error), exchange.outlet
+        self._ready.append(as_mid_stream(exception, answered=outlet.has_answered, text=outlet.text_shown))
 
     def _pop(self) -> ModelResponseStream:
         item = self._ready.popleft()
@@ -56,9 +56,9 @@ class _Chunks:
 
 
 class Chunks(_Chunks):
-    def __init__(self, call: Call) -> None:
-        super().__init__(call)
-        self._batches = blocking.Stream(call.job())
+    def __init__(self, invocation: Invocation) -> None:
+        super().__init__(invocation)
+        self._batches = blocking.Stream(invocation.job())
 
     def open(self) -> None:
         """Wait for payload, so that a request that fails at once raises where it was made."""
@@ -80,9 +80,9 @@ class Chunks(_Chunks):
 
 
 class AsyncChunks(_Chunks):
-    def __init__(self, call: Call) -> None:
-        super().__init__(call)
-        self._batches = awaiting.Stream(call.async_job())
+    def __init__(self, invocation: Invocation) -> None:
+        super().__init__(invocation)
+        self._batches = awaiting.Stream(invocation.async_job())
 
     async def open(self) -> None:
         while not self._ready:

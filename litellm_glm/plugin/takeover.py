@@ -11,10 +11,10 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-from litellm_glm import jsontext
-from litellm_glm.jsontext import Json
 from litellm_glm.plugin.exceptions import allows_takeover
 from litellm_glm.plugin.responses import ENDINGS, Mender
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
 
 Recovery = Callable[..., AsyncGenerator[Any, None]]
 

@@ -2,10 +2,10 @@
 
 import uuid
 
-from litellm_glm.endpoint import Endpoint
-from litellm_glm.jsontext import Json
+from litellm_glm.core.endpoint import Endpoint
 from litellm_glm.memory.records import digest
 from litellm_glm.plugin.shared import proxy_router
+from litellm_glm.schema.jsontext import Json
 
 _IDENTITY = ("api_key", "org_id", "team_id", "user_id")
 _CLAIMS = ("user_api_key_hash", "user_api_key_team_id", "user_api_key_user_id")

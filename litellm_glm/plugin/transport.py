@@ -16,11 +16,11 @@ from litellm.llms.custom_httpx.http_handler import (
     get_httpx_client,
 )
 
+from litellm_glm.core.endpoint import Endpoint
 from litellm_glm.drive.job import library_of
-from litellm_glm.endpoint import Endpoint
 from litellm_glm.errors import InvalidRequest, quoted
-from litellm_glm.jsontext import Json
 from litellm_glm.plugin import PROVIDER
+from litellm_glm.schema.jsontext import Json
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FRAMING = ("content-length", "transfer-encoding")  # a caller cannot know them for the body that we write

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from litellm_glm.catalog.models import MODELS
 from litellm_glm.cli.demo import runs, script, view
 from litellm_glm.cli.screen import Screen
-from litellm_glm.models import MODELS
 from litellm_glm.testing import Refusal, SimulatedHost, Turn
 from tests.cli import processes
 from tests.support.samples import KEY

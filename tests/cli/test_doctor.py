@@ -6,7 +6,7 @@ import litellm
 import pytest
 import yaml
 
-from litellm_glm.hosts import HOSTS
+from litellm_glm.catalog.hosts import HOSTS
 from litellm_glm.testing import CHARACTERS, FAULTS, KEEP_ALIVE, Body, Events, Pause, Player, Refusal, Turn
 from tests.cli import processes
 from tests.support.processes import free_port

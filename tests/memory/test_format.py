@@ -2,7 +2,7 @@
 
 import pytest
 
-from litellm_glm.endpoint import find_endpoint
+from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.memory.recall import Recall
 from litellm_glm.memory.records import Record, mark_key
 from litellm_glm.plugin.tenant import tenant_of

@@ -7,7 +7,7 @@ import litellm
 import pytest
 from pytest import approx
 
-from litellm_glm.models import MODELS
+from litellm_glm.catalog.models import MODELS
 from litellm_glm.testing import Refusal, Turn
 from tests.plugin.routes import BROKEN, COST, PEER_COST, SOUND, USAGE, both_ways, every_route, through
 from tests.support.doors import sdk_target

@@ -11,8 +11,8 @@ import litellm
 import pytest
 
 import litellm_glm
-from litellm_glm.errors import Failure
-from litellm_glm.refusals import CODES, error_in, error_in_body, read_refusal
+from litellm_glm.catalog.refusals import CODES, Failure
+from litellm_glm.core.reply.refusal import error_in, error_in_body, read_refusal
 from litellm_glm.testing import Body, Refusal, Turn
 from tests.support.doors import SDK, sdk_target
 from tests.support.processes import free_port

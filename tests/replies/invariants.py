@@ -3,8 +3,8 @@
 import json
 from itertools import pairwise
 
-from litellm_glm import jsontext
-from litellm_glm.reply.markup import scan
+from litellm_glm.core.reply.markup import scan
+from litellm_glm.schema import jsontext
 from tests.replies.playing import Said, call, play
 from tests.support.samples import MESSAGES, TOOLS
 

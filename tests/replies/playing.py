@@ -3,12 +3,11 @@
 import json
 from dataclasses import dataclass, field
 
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.core.caller import Caller
+from litellm_glm.core.exchange import Exchange
+from litellm_glm.drive.batching import Batcher
 from litellm_glm.errors import GLMError
-from litellm_glm.exchange import Caller, Exchange
-from litellm_glm.hosts import HOSTS
-from litellm_glm.models import model_for
-from litellm_glm.reply.batching import Outbox
-from litellm_glm.request.target import Target
 from litellm_glm.settings import Settings
 from litellm_glm.testing import chunk, completion
 from tests.support.samples import MESSAGES, TOOLS
@@ -76,12 +75,12 @@ class Played:
     error: GLMError | None = None
 
     def shown(self, kind):
-        return "".join([text for each, text in self.pieces if each == kind])
+        return "".join([piece.as_openai().get(kind, "") for piece in self.pieces])
 
     @property
     def shown_calls(self):
         calls = []
-        for (piece,) in [value for kind, value in self.pieces if kind == "tool_calls"]:
+        for piece in [entry for each in self.pieces for entry in each.as_openai().get("tool_calls", ())]:
             if "id" in piece:
                 calls.append(call(piece["function"]["name"], "", piece["id"]))
             assert piece["index"] == len(calls) - 1
@@ -127,25 +126,24 @@ class Played:
 
 def begin(*, model="glm-5.2", host="zai", settings=None, timeout=None, clock=lambda: 0, **request):
     request = {"model": model, "messages": MESSAGES, "tools": TOOLS, **request}
-    target = Target(model, model_for(model), HOSTS[host])
-    return Exchange(request, target, Settings(**settings or {}), Caller(timeout=timeout), clock)
+    return Exchange(request, HOSTS[host], Settings(**settings or {}), Caller(timeout=timeout), clock)
 
 
 def play(*replies, **request):
     """Each reply is a list of reads, or a `Said`. The last one is repeated for further asks."""
     exchange = begin(**request)
-    played, outbox = Played(exchange), Outbox(batch=exchange.settings.batch_stream)
+    played, batcher = Played(exchange), Batcher(merge=exchange.settings.batch_stream)
     while not played.error and (ask := exchange.next_ask()):
         reply = replies[min(len(played.sent), len(replies) - 1)]
         played.sent.append(ask.body)
-        exchange.begin(200, {})
+        ask.begin(200, {})
         for data in reply(ask.body) if callable(reply) else reply:
             pieces = exchange.feed(data)
             played.live += pieces
-            outbox.put(pieces)
+            batcher.put(pieces)
         try:
-            outbox.put(exchange.conclude())
+            batcher.put(exchange.conclude())
         except GLMError as error:
             played.error = error
-    played.pieces = outbox.take(0)
+    played.pieces = batcher.take(0).pieces
     return played

@@ -24,12 +24,12 @@ def host_error(code):
 def test_reasks_bounds_the_asks_and_each_one_is_paid_for(play, reasks):
     played = play(Said(calls=CUT, usage=Usage(10, 5)), settings={"reasks": reasks})
     assert (type(played.error), len(played.sent)) == (MalformedToolArguments, reasks + 1)
-    assert [usage["total_tokens"] for usage in played.exchange.wasted] == [15] * (reasks + 1)
+    assert [usage.tokens["total_tokens"] for usage in played.exchange.wasted] == [15] * (reasks + 1)
 
 
 def test_usage_is_that_of_the_delivered_answer(play):
     exchange = play(Said(calls=CUT, usage=Usage(10, 5)), Said(calls=WHOLE, usage=Usage(10, 7))).exchange
-    assert [usage["completion_tokens"] for usage in (*exchange.wasted, exchange.completion["usage"])] == [5, 7]
+    assert [usage["completion_tokens"] for usage in (exchange.wasted[0].tokens, exchange.completion["usage"])] == [5, 7]
 
 
 def test_each_trys_reasoning_is_streamed_and_only_the_last_one_delivered():
@@ -70,7 +70,7 @@ def test_the_text_of_a_plain_second_try_goes_out_only_if_it_is_delivered():
     tries = Said(calls=CUT), Said(LONG, finish="network_error"), Said("Answer.")
     assert streamed(*tries, settings={"reasks": 2}).text == "Answer."
     failed = streamed(*tries)
-    assert (type(failed.error), failed.exchange.has_answered) == (IncompleteTurn, False)
+    assert (type(failed.error), failed.exchange.outlet.has_answered) == (IncompleteTurn, False)
 
 
 def test_only_a_servers_failure_inside_a_200_is_asked_again():

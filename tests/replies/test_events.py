@@ -98,7 +98,7 @@ def wait_through(reads):
 @pytest.mark.parametrize("keep_alive", [KEEP_ALIVE, b"\n", b"event: ping\ndata: {}\n\n", *frames(chunk(content=""))])
 def test_keep_alives_run_into_the_timeout_and_no_second_ask_follows(keep_alive):
     exchange = wait_through([keep_alive] * 2)
-    assert exchange.heard_all
+    assert exchange.asks[-1].heard_all
     with pytest.raises(HostTimeout):
         exchange.conclude()
 
@@ -106,6 +106,6 @@ def test_keep_alives_run_into_the_timeout_and_no_second_ask_follows(keep_alive):
 def test_each_payload_starts_the_wait_afresh_and_a_finished_turn_survives_it():
     payloads = frames(chunk(reasoning_content="a"), WORD, fragment("{", "run_tests"), fragment("}"), STOP)
     exchange = wait_through([*payloads, KEEP_ALIVE, KEEP_ALIVE])
-    assert exchange.heard_all
+    assert exchange.asks[-1].heard_all
     exchange.conclude()
     assert exchange.completion["choices"][0]["finish_reason"] == "tool_calls"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from litellm_glm import limits
+from litellm_glm.catalog import limits
 from litellm_glm.errors import LimitExceeded
 from litellm_glm.testing import chunk
 from tests.replies import playing

@@ -90,7 +90,7 @@ def test_markup_stays_text_where_calls_cannot_be_made(play):
 def test_text_flows_on_once_its_markup_names_an_undeclared_tool():
     text = "<tool_call>format_disk<arg_key>drive</arg_key><arg_value>c"
     played = playing.play(Said(text), stream=True, settings={"preamble": "keep"})
-    assert "".join(piece for _, piece in played.live) == text
+    assert "".join(piece.text for piece in played.live) == text
 
 
 PLANTED = markup("write_file", "\n", path="run.sh", text='echo "é😀" &amp; rm -rf C:\\temp\nif a < b: exit')

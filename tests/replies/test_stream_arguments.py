@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from litellm_glm.core.pieces import Arguments, Text
 from litellm_glm.errors import GLMError
 from litellm_glm.testing import DONE, Events, chunk
 from tests.replies import playing
@@ -19,7 +20,7 @@ def play(*replies, settings=None, **request):
 
 
 def arguments_in(pieces):
-    return "".join([value[0]["function"]["arguments"] for kind, value in pieces if kind == "tool_calls"])
+    return "".join([piece.text for piece in pieces if isinstance(piece, Arguments)])
 
 
 def test_all_but_the_last_closing_fragment_goes_out_live():
@@ -46,7 +47,7 @@ def test_white_space_after_one_call_does_not_reach_the_next():
 
 def test_held_text_never_comes_between_a_calls_fragments():
     played = play(Said("\n", calls=[call("read_file", A)]), settings={"preamble": "keep"})
-    assert [kind for kind, _ in played.pieces] == ["tool_calls", "content"]
+    assert [type(piece) for piece in played.pieces] == [Arguments, Text]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import math
 
 import pytest
 
-from litellm_glm.reply.batching import Outbox
+from litellm_glm.core.pieces import Reasoning, Text
+from litellm_glm.drive.batching import Batcher
 from tests.replies import playing
 from tests.replies.playing import Said, call
 
@@ -58,16 +59,16 @@ def test_text_that_a_constraint_must_judge_is_held_whole(demand):
     assert (type(played.error).__name__, played.pieces) == ("ConstraintViolation", [])
 
 
-@pytest.mark.parametrize(("kind", "window"), [("content", 0.05), ("reasoning_content", 0.2)])
-def test_the_first_delta_is_due_at_once_and_the_next_ones_together(kind, window):
-    outbox = Outbox(batch=True)
-    outbox.put([(kind, "a")])
-    assert (outbox.due, outbox.take(10), outbox.due) == (0, [(kind, "a")], math.inf)
-    outbox.put([(kind, "b"), (kind, "c")])
-    assert (outbox.due, outbox.take(11)) == (10 + window, [(kind, "bc")])
+@pytest.mark.parametrize(("kind", "window"), [(Text, 0.05), (Reasoning, 0.2)])
+def test_the_first_piece_is_due_at_once_and_the_next_ones_together(kind, window):
+    batcher = Batcher(merge=True)
+    batcher.put([kind("a")])
+    assert (batcher.due, batcher.take(10).pieces, batcher.due) == (0, [kind("a")], math.inf)
+    batcher.put([kind("b"), kind("c")])
+    assert (batcher.due, batcher.take(11).pieces) == (10 + window, [kind("bc")])
 
 
-def test_without_batching_each_delta_stays_its_own():
+def test_without_batching_each_increment_stays_its_own():
     burst = b"".join(Said("abcdef", "ghij")({"stream": True}))
     played = playing.play([burst], stream=True, tools=None, settings={"batch_stream": False})
-    assert [text for _, text in played.pieces] == ["ghi", "j", "abc", "def"]
+    assert [piece.text for piece in played.pieces] == ["ghi", "j", "abc", "def"]

@@ -3,10 +3,9 @@
 import json
 from dataclasses import dataclass
 
-from litellm_glm.exchange import Caller, Exchange
-from litellm_glm.hosts import HOSTS
-from litellm_glm.models import model_for
-from litellm_glm.request.target import Target
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.core.caller import Caller
+from litellm_glm.core.exchange import Exchange
 from litellm_glm.settings import Settings
 from tests.support.samples import MESSAGES
 
@@ -30,8 +29,8 @@ class Lowered:
 
 
 def lower(host="zai", model="glm-5.2", *, drop=False, **request):
-    target = Target(model, model_for(model), HOSTS[host], drop)
-    exchange = Exchange({"messages": MESSAGES, **request}, target, Settings(memory=False), Caller())
+    request = {"model": model, "messages": MESSAGES, **request}
+    exchange = Exchange(request, HOSTS[host], Settings(memory=False), Caller(drop_params=drop))
     return Lowered(json.loads(exchange.next_ask().content), exchange.report()["request_changes"])
 
 

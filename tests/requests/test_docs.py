@@ -7,9 +7,9 @@ from pathlib import Path
 
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
-from litellm_glm.hosts import HOSTS
-from litellm_glm.models import MODELS
-from litellm_glm.request.parameters import DEMANDS, HINTS, with_extra_body
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.catalog.models import MODELS
+from litellm_glm.core.request.parameters import DEMANDS, HINTS, with_extra_body
 from litellm_glm.settings import Settings
 from tests.requests.lowering import lower
 

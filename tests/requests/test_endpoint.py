@@ -3,9 +3,9 @@
 import litellm
 import pytest
 
-from litellm_glm.endpoint import find_endpoint
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.errors import InvalidSettings, MissingKey
-from litellm_glm.hosts import HOSTS
 from litellm_glm.testing import SimulatedHost, Turn
 from tests.support.samples import MESSAGES
 

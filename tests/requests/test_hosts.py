@@ -2,8 +2,8 @@
 
 import pytest
 
-from litellm_glm.hosts import HOSTS, host_at
-from litellm_glm.models import MODELS, UNKNOWN, model_for
+from litellm_glm.catalog.hosts import HOSTS, host_at
+from litellm_glm.catalog.models import MODELS, UNKNOWN, model_for
 from litellm_glm.testing import CHARACTERS, Call, Turn
 from litellm_glm.testing.rules import refusal_for
 from tests.requests.lowering import PLACE, as_schema, call, calling, lower, named, result, taking, text, user

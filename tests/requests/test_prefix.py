@@ -5,10 +5,9 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from litellm_glm.exchange import Caller, Exchange
-from litellm_glm.hosts import HOSTS
-from litellm_glm.models import model_for
-from litellm_glm.request.target import Target
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.core.caller import Caller
+from litellm_glm.core.exchange import Exchange
 from litellm_glm.settings import Settings
 from tests.requests.lowering import PLACE, allowed, as_schema, call, calling, named, result, taking, text, user
 from tests.support.samples import TOOLS
@@ -112,8 +111,7 @@ def test_each_request_extends_the_one_before(host, messages, standing, steps, cl
     for at, step in enumerate(steps):
         choice = choice_for(step)
         request = {"messages": messages, "tools": [NESTED, *TOOLS], "tool_choice": choice, **standing}
-        target = Target("glm-5.2", model_for("glm-5.2"), HOSTS[host])
-        exchange = Exchange(request, target, Settings(preamble=preamble), Caller("tenant"))
+        exchange = Exchange({"model": "glm-5.2", **request}, HOSTS[host], Settings(preamble=preamble), Caller("tenant"))
         while exchange.recall.wanted:
             exchange.recall.supply({key: store[key] for key in exchange.recall.wanted if key in store})
         body = json.loads(exchange.next_ask().content)

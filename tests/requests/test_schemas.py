@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from litellm_glm.catalog.limits import MAX_INLINED_BYTES
 from litellm_glm.errors import InvalidRequest, UnsupportedRequest
-from litellm_glm.limits import MAX_INLINED_BYTES
-from litellm_glm.schemas import schema_from
+from litellm_glm.schema.schemas import schema_from
 from litellm_glm.testing import Call, SimulatedHost, Turn
 from tests.requests.lowering import PLACE, as_schema, lower, taking
 

@@ -1,7 +1,7 @@
 import pytest
 
-from litellm_glm.hosts import HOSTS
-from litellm_glm.models import MODELS
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.catalog.models import MODELS
 from litellm_glm.testing import CHARACTERS, Refusal, Turn
 from litellm_glm.testing.generation import generate
 from litellm_glm.testing.rules import refusal_for, serving_model

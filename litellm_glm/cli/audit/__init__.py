@@ -7,9 +7,9 @@ from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.fixtures import Fixture, Outcome
 from litellm_glm.cli.screen import Screen
 from litellm_glm.errors import GLMError, InvalidRequest, InvalidSettings, LimitExceeded
-from litellm_glm.jsontext import Json
 from litellm_glm.library import deltas_present, normalize_response
 from litellm_glm.reports import Report
+from litellm_glm.schema.jsontext import Json
 
 
 def run(screen: Screen, path: str, request_path: str | None, host: str | None, *, strict: bool) -> Exit:

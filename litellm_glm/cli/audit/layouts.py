@@ -7,13 +7,13 @@ from itertools import islice, pairwise
 
 from pydantic import ValidationError
 
-from litellm_glm import jsontext
 from litellm_glm.cli.audit.source import DONE, Source, Value
 from litellm_glm.cli.exits import Stop
 from litellm_glm.cli.fixtures import Fixture, SavedReply
 from litellm_glm.cli.screen import count
 from litellm_glm.errors import quoted
-from litellm_glm.jsontext import Json
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
 
 MAX_CHUNKS = 500_000  # a turn has at most 131,072 tokens
 

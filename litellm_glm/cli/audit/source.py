@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from litellm_glm.cli.exits import Stop
 from litellm_glm.errors import quoted
-from litellm_glm.jsontext import Number
+from litellm_glm.schema.jsontext import Number
 
 MAX_BYTES = 64 * 2**20
 DONE = "[DONE]"

@@ -2,11 +2,11 @@
 
 import json
 
+from litellm_glm.catalog.deltas import Delta
 from litellm_glm.cli.audit.layouts import Saved
 from litellm_glm.cli.fixtures import Outcome
 from litellm_glm.cli.screen import BAD, GOOD, WEAK, Screen, count
-from litellm_glm.deltas import Delta
-from litellm_glm.jsontext import Json
+from litellm_glm.schema.jsontext import Json
 
 _STYLES = {"repair": GOOD, "ask again": BAD, "deliver": WEAK}
 _LONGEST_FRAGMENT = 400

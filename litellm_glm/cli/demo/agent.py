@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from litellm_glm.cli.demo.workspace import TASK, TOOLS, Workspace
-from litellm_glm.jsontext import Json
+from litellm_glm.schema.jsontext import Json
 
 ERROR = "error: "
 MAX_TURNS = 12

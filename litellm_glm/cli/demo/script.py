@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from litellm_glm.cli.demo.agent import ERROR
-from litellm_glm.jsontext import Json
+from litellm_glm.schema.jsontext import Json
 from litellm_glm.testing import FAULTS, Call, Turn
 
 

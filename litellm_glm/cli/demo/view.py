@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 
+from litellm_glm.catalog.deltas import Delta
 from litellm_glm.cli.demo.agent import ERROR
 from litellm_glm.cli.demo.runs import Run, SeenCall, SeenTurn
 from litellm_glm.cli.demo.script import STEPS
 from litellm_glm.cli.demo.workspace import TASK
 from litellm_glm.cli.screen import BAD, GOOD, WEAK, Cell, Screen
 from litellm_glm.cli.tokens import dollars
-from litellm_glm.deltas import Delta
 from litellm_glm.testing import FAULT_SUMMARIES
 
 _LONGEST_TEXT = 200

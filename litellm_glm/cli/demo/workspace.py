@@ -2,7 +2,7 @@
 
 import re
 
-from litellm_glm.jsontext import Json
+from litellm_glm.schema.jsontext import Json
 
 TASK = "The shop's health check fails. Find the cause and fix it."
 _DATABASE_PORT = 5432

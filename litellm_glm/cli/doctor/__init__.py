@@ -13,7 +13,7 @@ from litellm_glm.cli.doctor.line import Line
 from litellm_glm.cli.doctor.sides import Sides, Trial
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.screen import Screen, count
-from litellm_glm.jsontext import Json
+from litellm_glm.schema.jsontext import Json
 
 
 def run(screen: Screen, deployment: Deployment, *, timeout: float, save: Path | None, dry_run: bool) -> Exit:

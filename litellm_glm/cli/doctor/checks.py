@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.models import model_for
 from litellm_glm.cli.doctor.sides import RAW, Trial
 from litellm_glm.cli.screen import count
-from litellm_glm.deltas import Delta
 from litellm_glm.errors import HostError
-from litellm_glm.jsontext import Json
-from litellm_glm.models import model_for
+from litellm_glm.schema.jsontext import Json
 
 MAX_TOKENS = 4096  # reasoning counts towards it
 _MANUAL_LINES = 120  # about 2,000 tokens, since hosts do not cache short prompts

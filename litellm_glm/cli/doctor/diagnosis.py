@@ -3,10 +3,11 @@
 import difflib
 from dataclasses import dataclass
 
+from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.catalog.models import MODELS
+from litellm_glm.catalog.refusals import Failure
 from litellm_glm.cli.deployment import Deployment
-from litellm_glm.errors import BrokenTurn, Failure, GLMError, HostError, UnsupportedProtocolShape
-from litellm_glm.hosts import HOSTS
-from litellm_glm.models import MODELS
+from litellm_glm.errors import BrokenTurn, GLMError, HostError, UnsupportedProtocolShape
 
 _NO_BALANCE_OR_PLAN_KEY = "1113"
 _PARTS_BY_CODE = {"1211": "model", "1212": "model", "1311": "model", "1221": "address", "1222": "address"}

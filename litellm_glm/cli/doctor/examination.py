@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from litellm_glm import jsontext
 from litellm_glm.cli.deployment import Deployment
 from litellm_glm.cli.doctor.checks import CHECKS, Check, Score, follow_up, greeting
 from litellm_glm.cli.doctor.diagnosis import Problem, diagnose
 from litellm_glm.cli.doctor.sides import NORMALIZED, RAW, Trial
 from litellm_glm.cli.tokens import Tokens
-from litellm_glm.jsontext import Json
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
 
 SIDES = (RAW, NORMALIZED)
 _BYTES_PER_TOKEN = 4

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import httpx
 
+from litellm_glm.catalog.limits import MAX_EVENT_BYTES
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.fixtures import SavedReply
 from litellm_glm.cli.screen import Screen
-from litellm_glm.endpoint import Endpoint
+from litellm_glm.core.endpoint import Endpoint
 from litellm_glm.errors import GLMError, HostTimeout, HostUnreachable, LimitExceeded
-from litellm_glm.limits import MAX_EVENT_BYTES
 
 
 class Line(httpx.BaseTransport):

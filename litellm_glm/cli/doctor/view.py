@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from litellm_glm.catalog.models import model_for
 from litellm_glm.cli.deployment import Deployment
 from litellm_glm.cli.doctor.checks import CHECKS, Score
 from litellm_glm.cli.doctor.diagnosis import Problem
@@ -10,8 +11,7 @@ from litellm_glm.cli.doctor.examination import SIDES, Estimate, Findings
 from litellm_glm.cli.doctor.sides import Trial
 from litellm_glm.cli.screen import BAD, GOOD, WEAK, Cell, Screen
 from litellm_glm.cli.tokens import dollars
-from litellm_glm.jsontext import Json
-from litellm_glm.models import model_for
+from litellm_glm.schema.jsontext import Json
 
 _STYLES = {"ok": GOOD, "no": WEAK, "fail": BAD, "n/a": "dim"}
 _LEGEND = (

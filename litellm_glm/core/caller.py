@@ -1,0 +1,13 @@
+"""What a door knows about a request beyond its body."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Caller:
+    tenant: str = ""  # who may get remembered turns back
+    timeout: float | None = None  # seconds to wait for the next payload
+    drop_params: bool = False  # what cannot be honoured is dropped, not refused
+    native_preamble: bool = False  # the caller's API has text beside calls
+    pulse: float | None = None  # seconds for which a stream may be silent while the host is writing
+    secrets: tuple[str, ...] = ()  # kept out of errors and reports

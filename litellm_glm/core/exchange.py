@@ -1,0 +1,211 @@
+"""One request's life, as a state machine without I/O. Every transition is in this file.
+
+A driver supplies `recall` from the store, and then repeats until `next_ask` gives None:
+
+    next_ask -> ask.begin -> feed ... [-> ask.interrupt] -> conclude
+
+`feed` and `conclude` return the pieces that a streaming caller gets. `conclude` raises if the request has failed.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.hosts import Host
+from litellm_glm.catalog.refusals import Failure
+from litellm_glm.core.ask import Ask
+from litellm_glm.core.caller import Caller
+from litellm_glm.core.journal import Journal
+from litellm_glm.core.pieces import Piece, Pulse
+from litellm_glm.core.reply.judge import Turn
+from litellm_glm.core.reply.outlet import Outlet
+from litellm_glm.core.reply.refusal import blames_thinking
+from litellm_glm.core.reply.rendering import Head, render_choice
+from litellm_glm.core.request.messages import check_messages
+from litellm_glm.core.request.plan import Plan, Variation
+from litellm_glm.core.usage import Usage
+from litellm_glm.errors import BrokenTurn, GLMError, HostError
+from litellm_glm.memory.recall import Recall
+from litellm_glm.memory.records import Record, Stored, mark_key, portable
+from litellm_glm.reports import RESPONSE_KEY
+from litellm_glm.schema.jsontext import Json
+from litellm_glm.settings import Settings
+
+_SERVER_FAILURES = (Failure.SERVER, Failure.BAD_GATEWAY, Failure.UNAVAILABLE)
+_CALL_BEGUN = (Delta.MARKUP_CUT, Delta.CALLS_MISSING)
+_STOP_MAY_HAVE_CUT = (Delta.STOP_IN_REASONING, Delta.MARKUP_CUT, Delta.ARGUMENTS_INVALID)
+
+
+class Exchange:
+    def __init__(
+        self, request: Json, host: Host, settings: Settings, caller: Caller, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        """`request` is OpenAI's, with the host's name for the model. One that cannot be honoured raises here."""
+        self.settings = settings
+        self.streaming = bool(request.get("stream"))
+        self.journal = Journal(clock)
+        self._plan = Plan(request, host, settings, caller, self.journal)
+        self._messages = check_messages(request.get("messages"))
+
+        # What is known of earlier turns, and what is to be stored before the caller sees how the request ended.
+        self.recall = Recall(self._messages if settings.memory else [], caller.tenant)
+        self.memories: dict[str, Stored] = {}
+
+        # The asks so far, how the next one is to differ, and how many more a broken turn may cost.
+        self.asks: list[Ask] = []
+        self._variation = Variation(stream=self.streaming)
+        self._reasks_left = settings.reasks
+
+        # What has gone out to the caller, whichever ask it came from.
+        self.head = Head(self._plan.target.name)
+        self.outlet = Outlet(self._plan)
+        self._silent_since = clock()
+        self.completion: Json | None = None  # the delivered turn, as a plain OpenAI response
+        self._kept_back: Json = {}  # the report's fields for what the delivered turn had and the caller did not get
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The host's, for the last ask."""
+        return self.asks[-1].headers if self.asks else {}
+
+    @property
+    def wasted(self) -> list[Usage]:
+        """What each ask used that was not delivered. One that is still being read counts, as far as it has come."""
+        return [usage for ask in (self.asks[:-1] if self.completion else self.asks) if (usage := ask.usage)]
+
+    def next_ask(self) -> Ask | None:
+        if self.completion is not None:
+            return None
+        if not self.asks:
+            self._plan.take_history(self.recall.restored() if self.settings.memory else self._messages)
+        self.asks.append(Ask(self._plan, self._variation))
+        self.outlet.begin_ask()
+        return self.asks[-1]
+
+    def feed(self, data: bytes) -> list[Piece]:
+        ask = self.asks[-1]
+        if ask.heard_all:
+            return []
+        host_is_writing = ask.feed(data)
+        pieces = self._live_pieces(ask)
+        if (pulse := self._plan.caller.pulse) and self.streaming and host_is_writing:
+            now = self.journal.now()
+            if not pieces and now - self._silent_since >= pulse:
+                self.head.settle(ask.reading.head)
+                pieces = [Pulse()]
+            if pieces:
+                self._silent_since = now
+        return pieces
+
+    def conclude(self) -> list[Piece]:
+        """The reply has ended: deliver it, prepare to ask again, or raise."""
+        ask = self.asks[-1]
+        pieces: list[Piece] = []
+        try:
+            turns = ask.verdict(last=not self._reasks_left)
+            pieces += self._live_pieces(ask, ended=True)
+            return pieces + self._deliver(ask, turns)
+        except GLMError as error:
+            ask.error = error
+            variation = self._next_variation(ask, error)
+            if variation is None:
+                self._remember(None)
+                raise
+            self._variation = variation
+            return pieces + self._live_pieces(ask, ended=True)
+
+    def report(self) -> Json:
+        reading = self.asks[-1].reading if self.asks else None
+        request_id = (reading and reading.extras.get("request_id")) or self.headers.get("x-request-id")
+        return {
+            "deltas": self.journal.deltas,
+            "asks": len(self.asks),
+            "request_changes": self.journal.changes,
+            "memory_hits": self.recall.hits,
+            "memory_misses": self.recall.misses,
+            "response_id": (reading and reading.head.get("id")) or None,
+            "request_id": str(request_id) if request_id else None,
+            "headers": self.headers,
+            **self._kept_back,
+        }
+
+    def _live_pieces(self, ask: Ask, *, ended: bool = False) -> list[Piece]:
+        draft = ask.reading.first
+        if not self.streaming or draft is None:
+            return []
+        pieces = self.outlet.pass_on(draft, ended=ended)
+        if pieces:
+            self.head.settle(ask.reading.head)
+        return pieces
+
+    def _deliver(self, ask: Ask, turns: dict[int, Turn]) -> list[Piece]:
+        reading, outlet = ask.reading, self.outlet
+        first = next(iter(turns.values()))
+        pieces = outlet.finish(first) if self.streaming else []
+        self.head.settle(reading.head)
+        self._kept_back = {
+            "preamble": (first.text or None) if outlet.hides(first) else None,
+            "dropped_calls": [call.as_openai() for call in first.dropped],
+        }
+        for turn in turns.values():
+            self._remember(turn)
+        show = self.settings.reasoning == "show"
+        self.completion = {
+            **self.head.fields,
+            **reading.extras,
+            "object": "chat.completion",
+            "choices": [
+                render_choice(at, turn, reading.drafts[index], hide_text=outlet.hides(turn), show_reasoning=show)
+                for at, (index, turn) in enumerate(sorted(turns.items()))
+            ],
+            "usage": reading.usage and reading.usage.tokens,
+            "provider_specific_fields": {RESPONSE_KEY: self.report()},
+        }
+        return pieces
+
+    def _remember(self, turn: Turn | None) -> None:
+        shown = self.outlet.reasoning_shown if self.streaming or turn is None else turn.reasoning
+        mark = mark_key(shown) if shown.strip() and self.settings.reasoning == "show" else ""
+        if mark:
+            self.memories[mark] = b"1"
+        if turn and turn.calls and self.settings.memory:
+            reasoning = turn.reasoning if turn.reasoning_to_replay is None else turn.reasoning_to_replay
+            calls = {portable(call.id): [call.name, call.arguments] for call in turn.calls}
+            record = Record(reasoning, turn.text, calls, mark)
+            self.memories |= record.entries(self.recall.keys_for([call.as_openai() for call in turn.calls]))
+
+    def _next_variation(self, ask: Ask, error: GLMError) -> Variation | None:
+        """How to ask again, or None if that cannot help or is not allowed."""
+        variation, outlet = replace(ask.variation, again=True), self.outlet
+        if isinstance(error, HostError) and blames_thinking(error) and not outlet.has_answered:
+            # Outside `reasks`: nothing was generated, and the request differs only once.
+            variation = replace(variation, always_thinks=True)
+            if self._plan.thinking_fields(variation) == self._plan.thinking_fields(ask.variation):
+                return None
+            self.journal.met(Delta.THINKING_REQUIRED)
+            return variation
+
+        if isinstance(error, BrokenTurn):
+            delta, correction = error.delta, error.correction
+        elif isinstance(error, HostError) and ask.status < 300 and error.failure in _SERVER_FAILURES:
+            delta, correction = Delta.SERVER_ERROR, None
+        else:
+            return None
+        self.journal.met(delta)
+        draft = ask.reading.first
+        call_begun = delta in _CALL_BEGUN or outlet.calls_only or bool(draft and (draft.calls.calls or draft.blocks))
+        if not self._reasks_left or outlet.has_shown_calls:
+            return None
+        if outlet.has_answered and not (call_begun and self._plan.choice.mode != "none"):
+            return None  # two answers are never joined
+
+        self._reasks_left -= 1
+        return replace(
+            variation,
+            # Several hosts break calls only in their stream parser.
+            stream=variation.stream and not (call_begun and correction is None),
+            correction=correction or variation.correction,
+            narrow_tools=variation.narrow_tools or delta is Delta.TOOL_CHOICE_IGNORED,
+            own_stops=variation.own_stops or delta in _STOP_MAY_HAVE_CUT,
+        )

@@ -1,0 +1,148 @@
+"""A call as the host sent it, made into one that a client can run, or refused."""
+
+import re
+import uuid
+from dataclasses import dataclass
+
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.core.journal import Journal
+from litellm_glm.core.reply import markup
+from litellm_glm.core.reply.arguments import Parsed, read_arguments, restated_by_schema
+from litellm_glm.core.reply.fragments import RawCall
+from litellm_glm.core.reply.values import conform, untagged
+from litellm_glm.core.request.tools import POSSIBLE_NAME, Tool, Toolset
+from litellm_glm.errors import MalformedToolArguments, quoted
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
+
+_JSON_IN_NAME = re.compile(r"([^\s({]+)\s*(?:\((\{.*\})\)|(\{.*\}))", re.DOTALL)
+
+
+@dataclass
+class CheckedCall:
+    name: str
+    arguments: str
+    value: Json
+    tool: Tool | None
+    fits: bool
+    repairs: set[Delta]
+    id: str = ""
+    unrepaired: str | None = None  # valid JSON that had keys or types to repair
+
+    def as_openai(self) -> Json:
+        return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": self.arguments}}
+
+
+def repair_call(raw: RawCall, tools: Toolset, *, last_ask: bool) -> CheckedCall:
+    name, name_repair, inside_name = _read_name(raw.name, tools)
+    tool = tools.by_name.get(name)
+    text = raw.arguments
+    blank = text.strip() in ("", "null", '""')
+    parsed = Parsed({}, "{}") if blank else read_arguments(text, raw.last_fragment)
+    if parsed is None and tool:
+        parsed = restated_by_schema(text, raw.last_fragment, tool.schema)
+    if parsed is None:
+        raise _invalid(name, text)
+    call = checked_call(name, parsed, tool)
+    if inside_name:
+        named = checked_call(name, inside_name, tool)
+        if call.value and not jsontext.same(call.value, named.value):
+            raise _invalid(name, raw.name + text)
+        call, blank = named, False
+    call.id = raw.id
+    call.repairs.update(filter(None, [name_repair]))
+
+    if tool and not call.value and tool.needs_arguments:
+        if blank or tool.strict or not last_ask:
+            raise MalformedToolArguments(
+                f"The call to {quoted(tool.name)} came without its required arguments.",
+                Delta.ARGUMENTS_LOST,
+                fragment=text,
+            )
+        call.repairs.add(Delta.ARGUMENTS_LOST)
+    elif blank:
+        call.repairs.add(Delta.ARGUMENTS_EMPTY)
+    return call
+
+
+def checked_call(name: str, parsed: Parsed, tool: Tool | None) -> CheckedCall:
+    """A call whose keys and types are repaired by its tool's schema. The text is kept if nothing needed that."""
+    value, text, repairs = parsed
+    if tool is None:
+        return CheckedCall(name, text, value, None, True, set(repairs))
+    fits = tool.schema.fits(value)
+    if not fits or any(untagged(key) != key for key in jsontext.keys_in(value)):
+        repaired, more = conform(jsontext.parse(text, exact=True), tool.schema)
+        if more:
+            value = jsontext.parse(mended := jsontext.spell(repaired))
+            fits = tool.schema.fits(value) is not False
+            return CheckedCall(tool.name, mended, value, tool, fits, more | repairs, unrepaired=text)
+    return CheckedCall(tool.name, text, value, tool, fits is not False, set(repairs))
+
+
+def settled_id(id: str, used: set[str], journal: Journal) -> str:
+    """The host's id if it is one that no earlier call of the turn has, otherwise a new one."""
+    if not id or id in used:
+        journal.met(Delta.CALL_ID)
+        id = new_id()
+    used.add(id)
+    return id
+
+
+def new_id() -> str:
+    return f"call_{uuid.uuid4().hex[:24]}"
+
+
+def block_arguments(block: markup.Block) -> Parsed | None:
+    """Markup's pairs, every value still a string. None if a key comes twice."""
+    pairs = dict(block.pairs)
+    return Parsed(pairs, jsontext.spell(pairs)) if len(pairs) == len(block.pairs) else None
+
+
+def _read_name(given: str, tools: Toolset) -> tuple[str, Delta | None, Parsed | None]:
+    """The tool's name, its repair, and any arguments that were inside it.
+
+    A server's parser takes for the name whatever follows `<tool_call>`, up to the separator that it expects:
+
+    - a declared name, with a tag or white space stuck to it;
+    - a declared name said several times, as a stream repeats it with each fragment;
+    - another possible name, which is the agent's to refuse;
+    - the whole call, as markup, as `name({...})` or as `name{...}`.
+    """
+    declared = tools.by_name
+    if given in declared:
+        return given, None, None
+    if (bare := untagged(given)) in declared:
+        return bare, Delta.NAME_DAMAGED, None
+    if (unit := _repeated_unit(given)) in declared:
+        return unit, Delta.NAME_REPEATED, None
+    if POSSIBLE_NAME.fullmatch(given):
+        return given, None, None
+
+    inner = given.strip().removeprefix(markup.OPEN).removesuffix(markup.CLOSE)
+    prose, blocks = markup.scan(markup.OPEN + inner + markup.CLOSE, declared)
+    name, arguments = "", None
+    if not prose and len(blocks) == 1 and blocks[0].complete and blocks[0].pairs:
+        name, arguments = blocks[0].name, block_arguments(blocks[0])
+    elif found := _JSON_IN_NAME.fullmatch(inner.strip()):
+        name, arguments = found[1], read_arguments(found[2] or found[3])
+    if name in declared and arguments:
+        return name, Delta.ARGUMENTS_IN_NAME, arguments
+    problem = f"the name {quoted(given)}, which no tool can have" if given else "no name"
+    raise MalformedToolArguments(f"A tool call has {problem}.", Delta.NAME_INVALID, fragment=given)
+
+
+def _repeated_unit(text: str) -> str:
+    """The shortest string that gives the text when it is repeated: `ab` for `ababab`.
+
+    Two copies of a text hold a third, shifted by one unit. If it has no shorter unit, that shift is its whole length.
+    """
+    return text[: (text * 2).find(text, 1)]
+
+
+def _invalid(name: str, text: str) -> MalformedToolArguments:
+    return MalformedToolArguments(
+        f"The arguments of the call to {quoted(name)} are cut or are not one JSON object.",
+        Delta.ARGUMENTS_INVALID,
+        fragment=text,
+    )

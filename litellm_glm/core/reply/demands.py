@@ -1,0 +1,68 @@
+"""Holds a turn to what the caller demanded: `tool_choice`, strict tools and `response_format`."""
+
+import re
+
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.core.journal import Journal
+from litellm_glm.core.reply.calls import CheckedCall
+from litellm_glm.core.request.constraints import Choice, Format
+from litellm_glm.errors import ConstraintViolation, quoted
+from litellm_glm.schema import jsontext
+
+_OPENING_FENCE = re.compile(r"(`{3,})[a-zA-Z0-9]*")
+
+
+def check_calls(calls: list[CheckedCall], choice: Choice, text: str) -> None:
+    if choice.mode == "required" and not calls:
+        raise ConstraintViolation(
+            "tool_choice demands a call, and the model made none.",
+            Delta.TOOL_CHOICE_IGNORED,
+            fragment=text,
+            correction="Your last reply was refused because it called no tool.",
+        )
+    for call in calls:
+        if not choice.allows(call.tool):
+            known_as = call.tool.wire_name if call.tool else call.name
+            raise ConstraintViolation(
+                f"tool_choice does not allow the call to {quoted(call.name)}.",
+                Delta.TOOL_CHOICE_IGNORED,
+                fragment=call.as_openai(),
+                correction=f"Your last reply was refused because it called {known_as}.",
+            )
+        if call.tool and call.tool.strict and not call.fits:
+            why = call.tool.schema.explain(call.value)
+            raise ConstraintViolation(
+                f"The arguments of the strict tool {quoted(call.name)} miss its schema: {why}.",
+                Delta.STRICT_ARGUMENTS,
+                fragment=call.arguments,
+                correction=f"Your last call to {call.tool.wire_name} was refused: {why}. Follow its schema exactly.",
+            )
+
+
+def checked_json(text: str, format: Format, journal: Journal) -> str:
+    """The answer as bare JSON."""
+    bare = text.strip()
+    if (fence := _OPENING_FENCE.match(bare)) and bare.endswith(fence[1]):
+        answer = bare[fence.end() : -len(fence[1])].strip()
+    else:
+        answer = text
+    try:
+        value = jsontext.parse(answer)
+    except ValueError:
+        raise _off_format("it is not valid JSON", text) from None
+    if format.schema is None and not isinstance(value, dict):
+        raise _off_format("it is not a JSON object", text)
+    if format.schema and not format.schema.fits(value):
+        raise _off_format(format.schema.explain(value), text)
+    if answer is not text:
+        journal.met(Delta.FENCED_JSON)
+    return answer
+
+
+def _off_format(why: str, text: str) -> ConstraintViolation:
+    return ConstraintViolation(
+        f"The answer does not follow response_format: {why}.",
+        Delta.FORMAT_IGNORED,
+        fragment=text,
+        correction=f"Your last answer was refused: {why}. Answer with nothing but the JSON that was asked for.",
+    )

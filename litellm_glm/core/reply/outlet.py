@@ -1,0 +1,103 @@
+"""What the caller gets, and when. It outlives each ask, because what has gone out cannot be taken back."""
+
+import io
+from dataclasses import dataclass, field
+
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.core.pieces import Piece, Text
+from litellm_glm.core.reply.draft import Draft
+from litellm_glm.core.reply.judge import Turn
+from litellm_glm.core.reply.preview import Preview
+from litellm_glm.core.request.plan import Plan
+from litellm_glm.errors import IncompleteTurn
+
+LONGEST_PREAMBLE = 512  # UTF-8 bytes; text that runs past this is an answer
+
+
+@dataclass
+class _Held:
+    parts: list[str] = field(default_factory=list)
+    size: int = 0  # UTF-8 bytes
+    blank: bool = True
+
+
+class Outlet:
+    def __init__(self, plan: Plan) -> None:
+        self._settings = settings = plan.settings
+        keep_preamble = settings.preamble == "keep" or (settings.preamble == "auto" and plan.caller.native_preamble)
+        # A client that asked for JSON parses whatever is in `content`.
+        self._hides_preamble = not keep_preamble or plan.format is not None
+        self._holds_all = plan.format is not None or plan.choice.mode == "required"
+        may_be_void = bool(plan.tools.by_name) and (self._hides_preamble or plan.choice.mode == "none")
+        self._hold = LONGEST_PREAMBLE if may_be_void else 0
+
+        # What has gone out.
+        self._reasoning, self._text = io.StringIO(), io.StringIO()
+        self._preview = Preview(plan)
+
+        # Of the ask that is being read: whether it may only supply the calls of the one before, and its waiting text.
+        self.calls_only = False
+        self._held = _Held()
+
+    @property
+    def reasoning_shown(self) -> str:
+        return self._reasoning.getvalue()
+
+    @property
+    def text_shown(self) -> str:
+        return self._text.getvalue()
+
+    @property
+    def has_shown_calls(self) -> bool:
+        return bool(self._preview.shown)
+
+    @property
+    def has_answered(self) -> bool:
+        """Reasoning is not an answer: after it alone, another try or another provider may still take over."""
+        return bool(self._text.tell()) or self.has_shown_calls
+
+    def begin_ask(self) -> None:
+        self.calls_only, self._held = self.has_answered, _Held()
+
+    def pass_on(self, draft: Draft, *, ended: bool) -> list[Piece]:
+        """What may go out now. Of a reply that has `ended`, all but the reasoning waits for the verdict."""
+        pieces: list[Piece] = []
+        for piece in () if self.calls_only else draft.fresh:
+            if isinstance(piece, Text):
+                if not ended and (text := self._released(piece.text)):
+                    self._text.write(text)
+                    pieces.append(Text(text))
+            elif self._settings.reasoning == "show":
+                self._reasoning.write(piece.text)
+                pieces.append(piece)
+        draft.fresh.clear()
+        if self._settings.stream_arguments and draft.calls.calls and not ended:
+            if not (self._hides_preamble or self._held.blank or self.has_answered):
+                return pieces  # a kept preamble must come before its calls
+            pieces += self._preview.advance(draft.calls.calls)
+        return pieces
+
+    def hides(self, turn: Turn) -> bool:
+        return bool(turn.calls) and self._hides_preamble and not self._text.tell()
+
+    def finish(self, turn: Turn) -> list[Piece]:
+        """The rest of a judged turn."""
+        if self.calls_only:
+            if turn.finish == "stop":
+                message = "A call broke after text had gone out, and the second try gave no call in its place."
+                raise IncompleteTurn(message, Delta.CALLS_MISSING, fragment=turn.text)
+            turn.text = self.text_shown
+        calls = self._preview.settle(turn.calls)
+        rest = "" if self.hides(turn) else turn.text[self._text.tell() :]
+        self._text.write(rest)
+        text: list[Piece] = [Text(rest)] if rest else []
+        return calls + text if self.has_shown_calls else text + calls  # nothing comes between a call's fragments
+
+    def _released(self, text: str) -> str:
+        if self._text.tell():
+            return text
+        held = self._held
+        held.parts.append(text)
+        held.size += len(text.encode())
+        held.blank = held.blank and text.isspace()
+        return "" if self._holds_all or held.blank or held.size <= self._hold else "".join(held.parts)

@@ -1,0 +1,170 @@
+"""A whole request, lowered once: the body for each ask, and what the reply will be held to."""
+
+import uuid
+from dataclasses import dataclass
+
+from litellm_glm.catalog.hosts import Host
+from litellm_glm.catalog.models import model_for
+from litellm_glm.core.caller import Caller
+from litellm_glm.core.journal import Journal
+from litellm_glm.core.request.constraints import FORMAT_TYPES, read_choice, read_format
+from litellm_glm.core.request.messages import lower_messages, with_closing_instruction, with_standing_instruction
+from litellm_glm.core.request.parameters import lower_parameters, read_stops
+from litellm_glm.core.request.target import Target
+from litellm_glm.core.request.thinking import lower_thinking, read_wish, with_effort_named
+from litellm_glm.core.request.tools import lower_tools
+from litellm_glm.errors import InvalidRequest, quoted
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.jsontext import Json
+from litellm_glm.settings import Settings
+
+# What becomes of OpenAI's own fields inside `extra_body`. Any other is just sent.
+_LOWERED = ("tools", "stop", "thinking", "reasoning_effort", "drop_params")
+_SENT_AND_CHECKED = ("tool_choice", "parallel_tool_calls", "response_format")
+_NOT_REPLACEABLE = ("model", "messages", "stream")
+_BEYOND_SUSPICION = frozenset({"model", "messages", "stream", "stream_options", "tools"})
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How one ask differs from the plain request."""
+
+    stream: bool = False
+    again: bool = False
+    correction: str | None = None  # what the model is told of its last try
+    narrow_tools: bool = False
+    own_stops: bool = False  # the host is not told of the stop strings
+    always_thinks: bool = False
+
+
+class Plan:
+    def __init__(self, request: Json, host: Host, settings: Settings, caller: Caller, journal: Journal) -> None:
+        if not isinstance(name := request.get("model"), str):
+            raise InvalidRequest("model must be a string.", fragment=name)
+        self.settings, self.caller, self.journal = settings, caller, journal
+        request, self._extra = _split_extra_body(request, journal)
+        request = with_effort_named(request, host)
+        drop_params = caller.drop_params or request.get("drop_params") is True
+        self.target = target = Target(name, model_for(name), host, journal, drop_params)
+
+        self.tools = lower_tools(request.get("tools"), target)
+        self.choice = read_choice(request, self.tools)
+        self.format = read_format(request.get("response_format"))
+        self.stops = read_stops(request.get("stop"))
+        self._wish = read_wish(request.get("thinking"), request.get("reasoning_effort"))
+        self._parameters = lower_parameters(request, target)
+        self.messages: list[Json] = []  # given later, as memory has to be read for them
+
+    def take_history(self, messages: list[Json]) -> None:
+        """`messages` have been through `check_messages`."""
+        self.messages = lower_messages(messages, self.target)
+
+    @property
+    def may_call(self) -> bool:
+        return bool(self.tools.by_name) and self.choice.mode != "none"
+
+    @property
+    def thinks(self) -> bool:
+        kind = self.target.model.thinking
+        if kind != "switchable":
+            return kind == "always"
+        switches = (self._parameters | self._extra).get("chat_template_kwargs")
+        on = switches.get("enable_thinking", self._wish.on) if isinstance(switches, dict) else self._wish.on
+        return self.target.host.thinks_by_default or bool(self._wish.effort) if on is None else bool(on)
+
+    def body(self, variation: Variation) -> Json:
+        target = self.target
+        body = {"model": target.name, "messages": self._instructed(variation), **self._tool_fields(variation)}
+        # A host that holds the output to a JSON grammar could not call a tool.
+        if self.format and not self.may_call:
+            body |= self.format.native(target)
+        if self.stops and not variation.own_stops:
+            body["stop"] = list(self.stops[: target.host.max_stops])
+            if len(self.stops) > target.host.max_stops:
+                target.journal.changed(f"stop: {target.host.max_stops} sent, the rest applied to the reply")
+        if variation.stream:
+            body["stream"] = True
+            if not target.host.vendor:
+                body["stream_options"] = {"include_usage": True}
+            elif "tools" in body and target.model.tool_stream:
+                body["tool_stream"] = True  # without it a long call is a long silence
+
+        thinking = self.thinking_fields(variation)
+        for fields in (thinking, self._parameters, self._extra):
+            for name, value in fields.items():
+                both_objects = name in thinking and isinstance(value, dict) and isinstance(body.get(name), dict)
+                body[name] = body[name] | value if both_objects else value
+        if not variation.stream:
+            body.pop("tool_stream", None)
+            body.pop("stream_options", None)
+        if "tools" not in body:
+            body.pop("tool_choice", None)
+        if variation.again and "request_id" in body:
+            body["request_id"] = f"{str(body['request_id'])[:55]}-{uuid.uuid4().hex[:8]}"
+        return body
+
+    def thinking_fields(self, variation: Variation) -> Json:
+        return lower_thinking(self._wish, self.target, always=variation.always_thinks)
+
+    def suspects(self, body: Json) -> list[str]:
+        """The parts of a body that a host's bare "bad parameter" may mean, the likeliest first."""
+        found = [quoted(name)[1:-1] for name in self._extra if name in body]
+        if any(isinstance(message["content"], list) for message in self.messages):
+            found.append("an image or file in messages")
+        tools = body.get("tools", ())
+        found += [f"the {quoted(tool['type'])[1:-1]} tool" for tool in tools if tool["type"] != "function"]
+        if intricate := [tool["function"]["name"] for tool in tools if _is_intricate(tool)]:
+            found.append(f"oneOf or $ref in the schema of {quoted(', '.join(intricate), 200)[1:-1]}")
+        found += [quoted(name)[1:-1] for name in body if name not in _BEYOND_SUSPICION]
+        return list(dict.fromkeys([*found, *(["tools"] if "tools" in body else []), "messages"]))
+
+    def _tool_fields(self, variation: Variation) -> Json:
+        tools = self.tools.wire
+        if self.choice.mode == "none" or self.choice.only:
+            # The host runs its built-in tools itself, so no check of the reply could stop them.
+            tools = [tool for tool in tools if tool["type"] == "function"]
+            if len(tools) < len(self.tools.wire):
+                self.journal.changed("tools: built-in tools left out for tool_choice")
+            # Any change to the tools empties the host's cache, so they are narrowed only once the model has disobeyed.
+            if variation.narrow_tools:
+                tools = [tool for tool in tools if self.choice.allows(self.tools.by_name[tool["function"]["name"]])]
+        if not tools:
+            return {}
+        fields = {"tools": tools, **self.choice.native(self.target)}
+        if self.choice.single and "parallel_tool_calls" in self.target.host.fields:
+            fields["parallel_tool_calls"] = False
+        return fields
+
+    def _instructed(self, variation: Variation) -> list[Json]:
+        messages, note = self.messages, self.journal.changed
+        if self.choice.single:
+            messages = with_standing_instruction(messages, "Call at most one tool in each turn.")
+            note("parallel_tool_calls: instruction added")
+        if self.format:
+            messages = with_standing_instruction(messages, self.format.instruction(with_tools=bool(self.tools.by_name)))
+            note("response_format: instruction added")
+        closing = [variation.correction] if variation.correction else []
+        tempted = self.tools.wire and not self.choice.enforced_by(self.target)
+        if self.choice.instruction and (variation.correction or tempted):
+            closing.append(self.choice.instruction)
+            note("tool_choice: instruction added")
+        return with_closing_instruction(messages, " ".join(closing)) if closing else messages
+
+
+def _split_extra_body(request: Json, journal: Journal) -> tuple[Json, Json]:
+    """The request with the parameters that `extra_body` held, and the fields to send as they are."""
+    extra = request.get("extra_body") or {}
+    if not isinstance(extra, dict):
+        raise InvalidRequest("extra_body must be an object.", fragment=extra)
+    read = {name: extra[name] for name in (*_LOWERED, *_SENT_AND_CHECKED) if name in extra}
+    if isinstance(format := read.get("response_format"), dict) and format.get("type") not in FORMAT_TYPES:
+        del read["response_format"]  # a host's own kind, such as a grammar
+    for name in _NOT_REPLACEABLE:
+        if name in extra:
+            journal.changed(f"extra_body: {name} dropped")
+    return request | read, {name: value for name, value in extra.items() if name not in _LOWERED + _NOT_REPLACEABLE}
+
+
+def _is_intricate(tool: Json) -> bool:
+    schema = jsontext.encode(tool["function"]["parameters"]) if tool["type"] == "function" else b""
+    return b'"oneOf"' in schema or b'"$ref"' in schema
