@@ -38,7 +38,7 @@ class ChatRequest:
         self._headers.update(request.headers)
         self._headers.pop("content-length", None)
         tenant, timeout = digest(key_in(request.headers) or "", url), request.extensions.get("timeout", {}).get("read")
-        caller = Caller(tenant, timeout, secrets=secrets_in(url, request.headers))
+        caller = Caller(tenant, timeout, address=url, secrets=secrets_in(url, request.headers))
         try:
             body = jsontext.decode(request.content)
             if not isinstance(body, dict):

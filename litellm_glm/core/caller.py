@@ -11,3 +11,5 @@ class Caller:
     native_preamble: bool = False  # the caller's API has text beside calls
     pulse: float | None = None  # seconds for which a stream may be silent while the host is writing
     secrets: tuple[str, ...] = ()  # kept out of errors and reports
+    address: str = ""  # where the asks go; a turn is given back only to the address that wrote it
+    max_output: int | None = None  # the host's own cap on output tokens, if it is known

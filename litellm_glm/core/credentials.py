@@ -31,3 +31,14 @@ def public_headers(headers: Mapping[str, str], secrets: Collection[str]) -> dict
         for name, value in headers.items()
         if not _SECRET_NAME.search(name.lower()) and redacted(value, secrets) == value
     }
+
+
+def without_secrets(fragment: object, secrets: Collection[str]) -> object:
+    """Part of a reply, less the keys that the host echoed in it."""
+    if isinstance(fragment, bytes):
+        return redacted(fragment.decode("latin-1"), secrets).encode("latin-1")
+    if isinstance(fragment, dict):
+        return {redacted(name, secrets): without_secrets(value, secrets) for name, value in fragment.items()}
+    if isinstance(fragment, list):
+        return [without_secrets(item, secrets) for item in fragment]
+    return redacted(fragment, secrets) if isinstance(fragment, str) else fragment

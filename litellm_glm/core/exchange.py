@@ -16,6 +16,7 @@ from litellm_glm.catalog.hosts import Host
 from litellm_glm.catalog.refusals import Failure
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.caller import Caller
+from litellm_glm.core.credentials import without_secrets
 from litellm_glm.core.journal import Journal
 from litellm_glm.core.pieces import Piece, Pulse
 from litellm_glm.core.reply.judge import Turn
@@ -25,7 +26,7 @@ from litellm_glm.core.reply.rendering import Head, render_choice
 from litellm_glm.core.request.messages import check_messages
 from litellm_glm.core.request.plan import Plan, Variation
 from litellm_glm.core.usage import Usage
-from litellm_glm.errors import BrokenTurn, GLMError, HostError
+from litellm_glm.errors import BrokenTurn, GLMError, HostError, redacted
 from litellm_glm.memory.recall import Recall
 from litellm_glm.memory.records import Record, Stored, mark_key, portable
 from litellm_glm.reports import RESPONSE_KEY
@@ -49,7 +50,7 @@ class Exchange:
         self._messages = check_messages(request.get("messages"))
 
         # What is known of earlier turns, and what is to be stored before the caller sees how the request ended.
-        self.recall = Recall(self._messages if settings.memory else [], caller.tenant)
+        self.recall = Recall(self._messages if settings.memory else [], caller.tenant, caller.address)
         self.memories: dict[str, Stored] = {}
 
         # The asks so far, how the next one is to differ, and how many more a broken turn may cost.
@@ -107,6 +108,7 @@ class Exchange:
             pieces += self._live_pieces(ask, ended=True)
             return pieces + self._deliver(ask, turns)
         except GLMError as error:
+            error.fragment = without_secrets(error.fragment, self._plan.caller.secrets)
             ask.error = error
             variation = self._next_variation(ask, error)
             if variation is None:
@@ -117,6 +119,7 @@ class Exchange:
 
     def report(self) -> Json:
         reading = self.asks[-1].reading if self.asks else None
+        response_id, secrets = reading and reading.head.get("id"), self._plan.caller.secrets
         request_id = (reading and reading.extras.get("request_id")) or self.headers.get("x-request-id")
         return {
             "deltas": self.journal.deltas,
@@ -124,8 +127,8 @@ class Exchange:
             "request_changes": self.journal.changes,
             "memory_hits": self.recall.hits,
             "memory_misses": self.recall.misses,
-            "response_id": (reading and reading.head.get("id")) or None,
-            "request_id": str(request_id) if request_id else None,
+            "response_id": redacted(response_id, secrets) if response_id else None,
+            "request_id": redacted(str(request_id), secrets) if request_id else None,
             "headers": self.headers,
             **self._kept_back,
         }
@@ -173,7 +176,7 @@ class Exchange:
             reasoning = turn.reasoning if turn.reasoning_to_replay is None else turn.reasoning_to_replay
             calls = {portable(call.id): [call.name, call.arguments] for call in turn.calls}
             record = Record(reasoning, turn.text, calls, mark)
-            self.memories |= record.entries(self.recall.keys_for([call.as_openai() for call in turn.calls]))
+            self.memories |= self.recall.entries_for(record, [call.as_openai() for call in turn.calls])
 
     def _next_variation(self, ask: Ask, error: GLMError) -> Variation | None:
         """How to ask again, or None if that cannot help or is not allowed."""
@@ -185,6 +188,13 @@ class Exchange:
                 return None
             self.journal.met(Delta.THINKING_REQUIRED)
             return variation
+
+        overflowed = isinstance(error, HostError) and error.failure is Failure.CONTEXT_OVERFLOW
+        if overflowed and not (variation.without_memory or outlet.has_answered) and self.recall.has_added:
+            # Outside `reasks` too: what we add must not make a request fail.
+            self._plan.take_history(self._messages)
+            self.journal.changed("messages: remembered turns left out, to fit the context")
+            return replace(variation, without_memory=True)
 
         if isinstance(error, BrokenTurn):
             delta, correction = error.delta, error.correction

@@ -1,5 +1,6 @@
 """What the sync and the async driver share."""
 
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Generic, TypeVar
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.exchange import Exchange
-from litellm_glm.errors import HostTimeout, HostUnreachable, StreamAssemblyError
+from litellm_glm.errors import GLMError, HostTimeout, HostUnreachable, StreamAssemblyError
 from litellm_glm.memory.store import Store
 
 # Seconds to wait for the end of a body after its last event. Reading it to the end keeps the connection for reuse.
@@ -34,12 +35,19 @@ class Job(Generic[Response]):
             yield
         except http.TimeoutException as error:
             interrupt(_caused(HostTimeout("The host did not answer within the timeout."), error))
-        except (http.ConnectError, http.ProxyError, http.UnsupportedProtocol, http.InvalidURL) as error:
-            message = f"No connection to the host ({type(error).__name__}). Check api_base and the network."
-            interrupt(_caused(HostUnreachable(message), error))
-        except http.RequestError as error:
-            message = f"The connection broke before the reply was whole ({type(error).__name__})."
-            interrupt(_caused(StreamAssemblyError(message, Delta.STREAM_CUT), error))
+        except (http.RequestError, http.InvalidURL) as error:
+            interrupt(_caused(self._fault_for(error), error))
+
+    def _fault_for(self, error: Exception) -> GLMError:
+        http, kind = self.http, type(error).__name__
+        # LiteLLM's async transport reports a failed handshake as a failed read.
+        if certificate := _behind(error, ssl.SSLCertVerificationError):
+            reason = getattr(certificate, "verify_message", kind)
+            return HostUnreachable(f"The host's certificate is not trusted ({reason}). Check api_base and ssl_verify.")
+        never_connected = (http.ConnectError, http.ProxyError, http.UnsupportedProtocol, http.InvalidURL)
+        if isinstance(error, never_connected) or (not self.exchange.asks[-1].headers and _behind(error, ssl.SSLError)):
+            return HostUnreachable(f"No connection to the host ({kind}). Check api_base and the network.")
+        return StreamAssemblyError(f"The connection broke before the reply was whole ({kind}).", Delta.STREAM_CUT)
 
 
 def library_of(client_class: type) -> ModuleType:
@@ -54,3 +62,13 @@ Error = TypeVar("Error", bound=BaseException)
 def _caused(error: Error, cause: BaseException) -> Error:
     error.__cause__ = cause
     return error
+
+
+def _behind(error: BaseException | None, kind: type[Error]) -> Error | None:
+    """The deepest error of this kind among an error's causes."""
+    found, seen = None, set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        found = error if isinstance(error, kind) else found
+        error = error.__cause__ or error.__context__
+    return found

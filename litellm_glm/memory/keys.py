@@ -1,4 +1,8 @@
-"""The key of each call in one conversation."""
+"""The keys of each tool turn in one conversation.
+
+A turn is stored under its own key, which holds enough of the conversation to tell it from any other. Each of its calls
+has a looser key too, which points there. That finds the turn once the client has shortened or rearranged the history.
+"""
 
 import json
 from typing import Any
@@ -11,28 +15,42 @@ _SHORTEST_UNIQUE_ID = 16
 
 
 class Keys:
-    """Ask in the order of the conversation."""
+    def __init__(self, runs: list[list[Json]], tenant: str, address: str) -> None:
+        self._tenant, self._address = tenant, address
+        self._first_seen: dict[str, int] = {}  # the run that each id first opened
+        self._all_said = _RunningDigest(runs)
+        self._users_said = _RunningDigest([run if run[0]["role"] == "user" else [] for run in runs])
 
-    def __init__(self, runs: list[list[Json]], tenant: str) -> None:
-        self._runs, self._tenant = runs, tenant
-        self._first_seen: dict[str, int] = {}
-        self._digested, self._conversation = 0, ""
+    def of_turn(self, calls: list[Json], run: int) -> str:
+        """Ask in the order of the conversation. Tool results are costly to digest, so a long id stands in for them."""
+        if self._looks_unique(calls[0], run):
+            context = self._users_said.before(run)
+        else:
+            context = digest(self._all_said.before(run), *map(_call_substance, calls))
+        return turn_key(self._tenant, ",".join([portable(call.get("id")) for call in calls]), self._address + context)
 
-    def of(self, call: Json, run: int) -> str:
-        id, function = portable(call.get("id")), call.get("function") or {}
-        name = portable(function.get("name"))
-        is_new = self._first_seen.setdefault(id, run) == run
-        if is_new and len(id.replace(name, "", 1)) >= _SHORTEST_UNIQUE_ID:
-            return turn_key(self._tenant, id, "")
+    def of_call(self, call: Json, run: int) -> str:
         # An id such as call_0 or functions.search:0 recurs, so the conversation and the call must match too.
-        return turn_key(self._tenant, id, digest(self._before(run), _call_substance(call)))
+        context = "" if self._looks_unique(call, run) else digest(self._all_said.before(run), _call_substance(call))
+        return turn_key(self._tenant, portable(call.get("id")), context)
 
-    def _before(self, run: int) -> str:
-        """A digest of all before a run, computed only as far as it is needed."""
-        for messages in self._runs[self._digested : run]:
-            self._conversation = digest(self._conversation, *filter(None, map(_substance, messages)))
-        self._digested = run
-        return self._conversation
+    def _looks_unique(self, call: Json, run: int) -> bool:
+        id, name = portable(call.get("id")), portable((call.get("function") or {}).get("name"))
+        return self._first_seen.setdefault(id, run) == run and len(id.replace(name, "", 1)) >= _SHORTEST_UNIQUE_ID
+
+
+class _RunningDigest:
+    """A digest of all before a run, computed only as far as it is needed."""
+
+    def __init__(self, runs: list[list[Json]]) -> None:
+        self._runs = runs
+        self._digests = [""]
+
+    def before(self, run: int) -> str:
+        digests = self._digests
+        for messages in self._runs[len(digests) - 1 : run]:
+            digests.append(digest(digests[-1], *filter(None, map(_substance, messages))) if messages else digests[-1])
+        return digests[run]
 
 
 def _substance(message: Json) -> str:

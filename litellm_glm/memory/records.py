@@ -1,4 +1,4 @@
-"""What is stored, and under which key. A change to either needs a new version in the prefix."""
+"""What is stored, and under which key. Whatever a released version stored must still be found and read."""
 
 import hashlib
 import re
@@ -40,7 +40,8 @@ class Record:
     reasoning: str
     text: str
     calls: dict[str, list[str]]  # portable id: [name, arguments]
-    shown: str  # the mark of the reasoning that the client saw, which may span several tries
+    shown: str  # the mark of the reasoning that the client saw, which may span several asks
+    address: str = ""  # a digest of where it was written
 
     def __bytes__(self) -> bytes:
         return jsontext.encode(vars(self))
@@ -48,11 +49,6 @@ class Record:
     def __sizeof__(self) -> int:
         calls = [part for id, call in self.calls.items() for part in (id, call, *call)]
         return sum(map(sys.getsizeof, (*vars(self).values(), *calls)))
-
-    def entries(self, keys: list[str]) -> "dict[str, Stored]":
-        """The turn under its first call's key, and a pointer to that under the others."""
-        first, *others = keys
-        return {**dict.fromkeys(others, f"@{first}".encode()), first: self}
 
 
 Stored = bytes | Record

@@ -1,6 +1,7 @@
-"""Puts a remembered turn back where the client dropped or reformatted it. What the client edited stays edited."""
+"""Puts a remembered turn back where the client dropped or reformatted parts of it.
 
-from dataclasses import dataclass
+If the client changed any part, nothing is put back: that may be a redaction, of what the other parts say too.
+"""
 
 from litellm_glm.core.request.content import reasoning_of, split_think, squeezed, text_of
 from litellm_glm.errors import LimitExceeded
@@ -12,80 +13,49 @@ _BARE_FIELDS = frozenset({"role", "content", "reasoning_content", "tool_calls"})
 _THINK_TAGS = ("think", "thinking")
 
 
-@dataclass
-class _Copy:
-    """One of the client's messages, less what in it is still the remembered turn's."""
+def restore_turn(runs: list[list[Json]], record: Record) -> list[list[Json]] | None:
+    """The runs of assistant messages that hold a turn's calls, made that turn again. None if it was changed."""
+    calls = [[call for message in run for call in message.get("tool_calls") or ()] for run in runs]
+    restored = [[_as_written(call, record) for call in each] for each in calls]
+    ids = [portable(call.get("id")) for each in calls for call in each]
+    if not all(map(all, restored)) or sorted(ids) != sorted(record.calls):
+        return None
+    if any(_has_other_words(message, record) for run in runs[1:] for message in run):
+        return None
 
-    message: Json
-    edited_reasoning: str | None  # None where it is missing or still ours
-    edited_text: str | None
-    has_our_reasoning: bool
-    has_our_text: bool
-
-
-def restore_turn(run: list[Json], record: Record) -> list[Json]:
-    """Consecutive assistant messages, in which the ones that make up the remembered turn are that turn again."""
-    if len(run) == 1 and _is_bare_copy(run[0], record):  # nearly every turn of every request
-        return [_turn(record.text, record.reasoning, run[0]["tool_calls"], record)]
-    ours: list[_Copy] = []
-    others: list[_Copy] = []
-    for message in run:
-        copy = _compare(message, record)
-        (ours if _belongs(copy, record) else others).append(copy)
-    calls = [call for copy in ours for call in copy.message.get("tool_calls") or ()]
-    if not calls:
-        return run
-
-    texts = [copy.edited_text for copy in ours if copy.edited_text is not None]
-    if any(copy.has_our_text for copy in ours):
-        text = "\n".join([record.text, *texts])
-    else:
-        # A message of other text beside the calls may be the client's edit of the preamble.
-        text = "\n".join(texts) if texts or any(copy.edited_text for copy in others) else record.text
-    reasoning = next((copy.edited_reasoning for copy in ours if copy.edited_reasoning is not None), record.reasoning)
+    # Beside the turn, a run may hold words of the client's own or an earlier answer. Those cannot be told from an
+    # edit of the turn's text, unless it had none or that is there too.
+    others = [message for message in runs[0] if _has_other_words(message, record)]
+    text = record.text
+    if others:
+        ours = [message for message in runs[0] if message not in others]
+        if text.strip() and not any(_words(message, record)[1] for message in ours):
+            return None
+        if any(not _is_our_reasoning(_words(message, record)[0], record) for message in others):
+            return None
+        text += "".join([_words(message, record)[1] for message in others if message.get("tool_calls")])
+        others = [message for message in others if not message.get("tool_calls")]
+    turn = {"role": "assistant", "content": text, "reasoning_content": record.reasoning, "tool_calls": restored[0]}
     # The calls go last, next to their results.
-    return [*(copy.message for copy in others), _turn(text, reasoning, calls, record)]
+    return [[*others, turn], *([{"role": "assistant", "content": "", "tool_calls": each}] for each in restored[1:])]
 
 
-def restore_arguments(message: Json, record: Record) -> Json:
-    if not message.get("tool_calls"):
-        return message
-    return {**message, "tool_calls": [_restored_call(call, record) for call in message["tool_calls"]]}
-
-
-def _turn(text: str, reasoning: str, calls: list[Json], record: Record) -> Json:
-    calls = [_restored_call(call, record) for call in calls]
-    return {"role": "assistant", "content": text, "reasoning_content": reasoning, "tool_calls": calls}
-
-
-def _is_bare_copy(message: Json, record: Record) -> bool:
-    """Whether a message has the turn's calls and, beside them, nothing or exactly what the turn had."""
-    return (
+def _has_other_words(message: Json, record: Record) -> bool:
+    if (
         message.keys() <= _BARE_FIELDS
         and message.get("content") in (None, "", record.text)
         and message.get("reasoning_content") in (None, "", record.reasoning)
-        and portable(message["tool_calls"][0].get("id")) in record.calls
-    )
+    ):
+        return False  # nearly every turn of every request
+    reasoning, text = _words(message, record)
+    return not _is_our_reasoning(reasoning, record) or squeezed(text) not in ("", squeezed(record.text))
 
 
-def _belongs(copy: _Copy, record: Record) -> bool:
-    if calls := copy.message.get("tool_calls"):
-        return any(portable(call.get("id")) in record.calls for call in calls)
-    return copy.has_our_reasoning or copy.edited_text is None
-
-
-def _compare(message: Json, record: Record) -> _Copy:
+def _words(message: Json, record: Record) -> tuple[str, str]:
+    """A message's reasoning and text. Reasoning may lie in both places, and then one that is not ours is given."""
     reasoning, text = reasoning_of(message), text_of(message)
     thought, rest = ("", text) if text == record.text else _resent_thought(text, record)
-    edited_reasoning = None if _is_our_reasoning(reasoning, record) else reasoning
-    has_our_reasoning = edited_reasoning is None and bool(reasoning.strip())
-    if _is_our_reasoning(thought, record):
-        text, has_our_reasoning = rest, has_our_reasoning or bool(thought.strip())
-    elif edited_reasoning is None and not has_our_reasoning:
-        edited_reasoning = ""  # the edit is in the text
-    said = bool(text.strip())
-    edited = said and text != record.text and squeezed(text) != squeezed(record.text)
-    return _Copy(message, edited_reasoning, text if edited else None, has_our_reasoning, said and not edited)
+    return reasoning if _is_our_reasoning(thought, record) else thought, rest if rest.strip() else ""
 
 
 def _resent_thought(text: str, record: Record) -> tuple[str, str]:
@@ -106,15 +76,18 @@ def _is_our_reasoning(copy: str, record: Record) -> bool:
     return squeezed(copy) == squeezed(record.reasoning) or mark_key(copy) == record.shown
 
 
-def _restored_call(call: Json, record: Record) -> Json:
+def _as_written(call: Json, record: Record) -> Json | None:
+    """The call with the model's own argument bytes, or None if it no longer means the same."""
     function = call.get("function") or {}
     name, ours = record.calls.get(portable(call.get("id")), (None, None))
     theirs = function.get("arguments")
-    if ours is None or theirs == ours or name != function.get("name"):
+    if ours is None or name != function.get("name"):
+        return None
+    if theirs == ours:
         return call
     try:
         value = jsontext.parse(theirs or "{}") if isinstance(theirs, str) else theirs
         unedited = jsontext.same(value, jsontext.parse(ours))
     except (ValueError, LimitExceeded):
-        return call
-    return {**call, "function": {**function, "arguments": ours}} if unedited else call
+        return None
+    return {**call, "function": {**function, "arguments": ours}} if unedited else None

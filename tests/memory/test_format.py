@@ -1,4 +1,4 @@
-"""Stored records outlive an upgrade. If one of these fails, give the keys a new version instead of changing it."""
+"""Stored records outlive an upgrade. The entries here are those that released versions wrote: never change them."""
 
 import pytest
 
@@ -23,21 +23,27 @@ ENTRIES = {
 }
 
 
-@pytest.mark.parametrize("calls", [CALLS, CALLS[1:]], ids=["record", "pointer"])
+@pytest.mark.parametrize("calls", [CALLS, CALLS[::-1]], ids=["record", "pointer"])
 def test_version_1_still_loads(calls):
-    recall = Recall([*ASK, {"role": "assistant", "tool_calls": calls}], "tenant")
+    recall = Recall([*ASK, {"role": "assistant", "tool_calls": calls}], "tenant", "any address")
     while recall.wanted:
-        recall.supply({key: ENTRIES[key] for key in recall.wanted})
+        recall.supply({key: ENTRIES[key] for key in recall.wanted if key in ENTRIES})
 
     turn = {"role": "assistant", "content": "Let me look.", "reasoning_content": "Read it.\n", "tool_calls": calls}
     assert recall.restored() == [*ASK, turn]
 
 
-def test_version_1_is_what_is_written():
+TURN_KEY = "litellm_glm:v1:turn:94edcb7b149f73466b46fc3b35a6326d"
+WITH_ADDRESS = dict.fromkeys(ENTRIES, f"@{TURN_KEY}".encode()) | {
+    TURN_KEY: next(iter(ENTRIES.values()))[:-1] + b',"address":"499add1bc1d44052f14c85d682a711dd"}'
+}
+
+
+def test_what_is_written():
     calls = {call["id"]: [*call["function"].values()] for call in CALLS}
     record = Record("Read it.\n", "Let me look.", calls, mark_key("Read it.\n"))
-    entries = record.entries(Recall(ASK, "tenant").keys_for(CALLS))
-    assert ({key: bytes(stored) for key, stored in entries.items()}, record.shown) == (ENTRIES, MARK)
+    entries = Recall(ASK, "tenant", "http://127.0.0.1:1/v1").entries_for(record, CALLS)
+    assert ({key: bytes(stored) for key, stored in entries.items()}, record.shown) == (WITH_ADDRESS, MARK)
 
 
 class Auth:

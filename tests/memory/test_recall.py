@@ -36,13 +36,13 @@ def stored(message, before=ASK, *, shown=None):
     calls = {portable(each["id"]): [*each["function"].values()] for each in message["tool_calls"]}
     reasoning = message["reasoning_content"]
     record = Record(reasoning, message["content"], calls, mark_key(shown or reasoning))
-    return record.entries(Recall(before, "tenant").keys_for(message["tool_calls"]))
+    return Recall(before, "tenant", "here").entries_for(record, message["tool_calls"])
 
 
-def recalled(store, *history, before=ASK, trips=None):
+def recalled(store, *history, before=ASK, trips=None, address="here"):
     messages = [*before, *history]
     untouched = copy.deepcopy(messages)
-    recall = Recall(messages, "tenant")
+    recall = Recall(messages, "tenant", address)
     while recall.wanted:
         if trips is not None:
             trips.append(recall.wanted)
@@ -86,29 +86,52 @@ def test_the_turn_comes_back_as_glm_wrote_it(kind, id):
 
 
 EDITS = {
-    "reasoning": ([said(call(), reasoning_content="Mine.")], [turn(reasoning="Mine.")]),
-    "reasoning cut": ([said(call(), reasoning_content="First this.")], [turn(reasoning="First this.")]),
-    "reasoning led in": ([turn(reasoning=f"Mine.{THINK}")], [turn(reasoning=f"Mine.{THINK}")]),
-    "text": ([said(call(), content="Mine.")], [turn(text="Mine.")]),
-    "think text": ([said(call(), content="<think>Mine.</think>")], [turn(reasoning="", text="<think>Mine.</think>")]),
-    "text after our think text": ([said(call(), content=f"<think>{THINK}</think>Mine.")], [turn(text="Mine.")]),
-    "a value": ([said(call(arguments='{"b":"北京","a":2}'))], [turn(call(arguments='{"b":"北京","a":2}'))]),
-    "a type": ([said(call(arguments='{"b":"北京","a":true}'))], [turn(call(arguments='{"b":"北京","a":true}'))]),
-    "broken arguments": ([said(call(arguments='{"b":'))], [turn(call(arguments='{"b":'))]),
-    "the name": ([said(call(arguments=REWRITTEN, name="open"))], [turn(call(arguments=REWRITTEN, name="open"))]),
-    "an added call": ([said(call(), call(OTHER_ID, "{}"))], [turn(call(), call(OTHER_ID, "{}"))]),
-    "split, reasoning": ([said(reasoning_content="Mine."), said(call())], [turn(reasoning="Mine.")]),
-    "split, reasoning by our text": ([said(content=TEXT, reasoning="Mine."), said(call())], [turn(reasoning="Mine.")]),
-    "split, text by our reasoning": ([said(content="Mine.", reasoning=THINK), said(call())], [turn(text="Mine.")]),
-    "split, text": ([said(content="Mine."), said(call())], [said(content="Mine."), turn(text="")]),
-    "an earlier answer": ([said(content="Earlier."), turn()], [said(content="Earlier."), turn()]),
+    "reasoning": [said(call(), reasoning_content="Mine.")],
+    "reasoning cut": [said(call(), reasoning_content="First this.")],
+    "reasoning led in": [turn(reasoning=f"Mine.{THINK}")],
+    "text": [said(call(), content="Mine.")],
+    "think text": [said(call(), content="<think>Mine.</think>")],
+    "text after our think text": [said(call(), content=f"<think>{THINK}</think>Mine.")],
+    "a value": [said(call(arguments='{"b":"北京","a":2}'))],
+    "a type": [said(call(arguments='{"b":"北京","a":true}'))],
+    "broken arguments": [said(call(arguments='{"b":'))],
+    "the name": [said(call(arguments=REWRITTEN, name="open"))],
+    "an added call": [said(call(), call(OTHER_ID, "{}"))],
+    "a call twice": [said(call(), call())],
+    "split, reasoning": [said(reasoning_content="Mine."), said(call())],
+    "split, reasoning by our text": [said(content=TEXT, reasoning="Mine."), said(call())],
+    "split, text by our reasoning": [said(content="Mine.", reasoning=THINK), said(call())],
+    "split, text": [said(content="Mine."), said(call())],
 }
 
 
 @pytest.mark.parametrize("kind", EDITS)
-def test_what_the_client_edited_stays_edited(kind):
-    sent, expected = EDITS[kind]
-    assert recalled(stored(turn()), *sent) == expected
+def test_nothing_of_a_turn_that_the_client_edited_is_put_back(kind):
+    assert recalled(stored(turn()), *EDITS[kind]) == EDITS[kind]
+
+
+def test_words_that_replace_nothing_of_the_turn_are_no_edit():
+    earlier = said(content="Earlier.")
+    assert recalled(stored(turn()), earlier, said(call(), content=TEXT)) == [earlier, turn()]
+    assert recalled(stored(turn(text="")), said(call(), content="(no text)")) == [turn(text="(no text)")]
+
+
+@pytest.mark.parametrize("before", [ASK, [{"role": "user", "content": "A summary."}]])
+def test_another_address_gets_nothing(before):
+    assert recalled(stored(turn()), said(call()), before=before, address="there") == [said(call())]
+
+
+def test_a_long_id_that_recurs_keeps_each_conversations_turn():
+    other = [{"role": "user", "content": "Another matter."}]
+    store = stored(turn()) | stored(turn(reasoning="Private."), other)
+    assert recalled(store, said(call())) == [turn()]
+    assert recalled(store, said(call()), before=other) == [turn(reasoning="Private.")]
+
+
+def test_branches_with_short_ids_keep_their_own_turns():
+    branches = [turn(call("call_0"), call("call_1", f'{{"a":{n}}}'), reasoning=f"Branch {n}.") for n in (1, 2)]
+    store = stored(branches[0]) | stored(branches[1])
+    assert [recalled(store, said(*each["tool_calls"]))[0] for each in branches] == branches
 
 
 def test_think_tags_that_glm_itself_wrote_are_kept():
@@ -128,14 +151,14 @@ def test_the_reasoning_of_failed_tries_is_not_replayed():
 
 def test_parallel_calls_may_come_back_in_any_arrangement():
     first, second = call(), call(OTHER_ID)
-    store, trips = stored(turn(first, second)), []
+    store = stored(turn(first, second))
     first_copy, second_copy = call(arguments=REWRITTEN), call(OTHER_ID, REWRITTEN)
 
     assert recalled(store, said(first_copy), said(second_copy)) == [turn(first, second)]
     assert recalled(store, said(second_copy, first_copy)) == [turn(second, first)]
-    assert recalled(store, said(second_copy)) == [turn(second)]
-    interleaved = recalled(store, said(first_copy), result(), said(second_copy), result(OTHER_ID), trips=trips)
-    assert (interleaved, len(trips)) == ([turn(first), result(), said(second), result(OTHER_ID)], 1)
+    assert recalled(store, said(second_copy)) == [said(second_copy)], "a call is missing"
+    interleaved = recalled(store, said(first_copy), result(), said(second_copy), result(OTHER_ID))
+    assert interleaved == [turn(first), result(), said(second, content=""), result(OTHER_ID)]
 
 
 @pytest.mark.parametrize("id", ["call_0", "functions.read_file:0", "call_read_file_0", ID, ""])
@@ -220,5 +243,4 @@ def test_garbage_in_the_store_changes_nothing(garbage):
 
 
 def test_a_pointer_to_itself_is_a_miss():
-    (key,) = stored(turn())
-    assert recalled({key: b"@" + key.encode()}, said(call())) == [said(call())]
+    assert recalled({key: b"@" + key.encode() for key in stored(turn())}, said(call())) == [said(call())]

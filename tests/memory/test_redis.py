@@ -131,7 +131,7 @@ def test_the_sdk_reads_a_whole_history_in_one_trip(door, host, client):
     turns, history = [fresh_turn(), fresh_turn("call_0"), fresh_turn()], list(MESSAGES)
     for turn in turns:
         history += step(*door.ask(turn, messages=history).tool_calls)
-    assert [key.split(b":")[:3] for key in client.keys("*")] == [[b"app", b"litellm_glm", b"v1"]] * 6
+    assert [key.split(b":")[:3] for key in client.keys("*")] == [[b"app", b"litellm_glm", b"v1"]] * 9
     assert all(MAX_AGE - 600 < client.ttl(key) <= MAX_AGE for key in client.keys("*"))
 
     restart()

@@ -137,3 +137,15 @@ def test_a_forked_worker_still_reaches_the_backend():
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+def test_a_backend_that_refuses_writes_is_still_read(read, caplog):
+    backend = Backend()
+    backend.entries["theirs"] = b"2"
+    backend.write = lambda entries, seconds: backend.trips.append(entries) or 1 / 0
+    store = Store(lambda: backend, clock=Clock())
+    store.write({"a": b"1"})
+    store.write({"b": b"1"})
+
+    assert read(store, ["theirs"]) == {"theirs": b"2"}
+    assert (len(backend.trips), caplog.text.count("unavailable to write")) == (2, 1)

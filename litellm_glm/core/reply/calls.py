@@ -42,13 +42,13 @@ def repair_call(raw: RawCall, tools: Toolset, *, last_ask: bool) -> CheckedCall:
     if parsed is None and tool:
         parsed = restated_by_schema(text, raw.last_fragment, tool.schema)
     if parsed is None:
-        raise _invalid(name, text)
+        raise _invalid(tool, text)
     call = checked_call(name, parsed, tool)
     if inside_name:
-        named = checked_call(name, inside_name, tool)
-        if call.value and not jsontext.same(call.value, named.value):
-            raise _invalid(name, raw.name + text)
-        call, blank = named, False
+        in_name = checked_call(name, inside_name, tool)
+        if call.value and not jsontext.same(call.value, in_name.value):
+            raise _invalid(tool, raw.name + text)
+        call, blank = in_name, False
     call.id = raw.id
     call.repairs.update(filter(None, [name_repair]))
 
@@ -87,6 +87,11 @@ def settled_id(id: str, used: set[str], journal: Journal) -> str:
         id = new_id()
     used.add(id)
     return id
+
+
+def named(tool: Tool | None) -> str:
+    """For a message. A name that the caller did not declare is the model's own text, which must stay out of logs."""
+    return quoted(tool.name) if tool else "an undeclared tool"
 
 
 def new_id() -> str:
@@ -128,7 +133,7 @@ def _read_name(given: str, tools: Toolset) -> tuple[str, Delta | None, Parsed | 
         name, arguments = found[1], read_arguments(found[2] or found[3])
     if name in declared and arguments:
         return name, Delta.ARGUMENTS_IN_NAME, arguments
-    problem = f"the name {quoted(given)}, which no tool can have" if given else "no name"
+    problem = "a name that no tool can have" if given else "no name"
     raise MalformedToolArguments(f"A tool call has {problem}.", Delta.NAME_INVALID, fragment=given)
 
 
@@ -140,9 +145,9 @@ def _repeated_unit(text: str) -> str:
     return text[: (text * 2).find(text, 1)]
 
 
-def _invalid(name: str, text: str) -> MalformedToolArguments:
+def _invalid(tool: Tool | None, text: str) -> MalformedToolArguments:
     return MalformedToolArguments(
-        f"The arguments of the call to {quoted(name)} are cut or are not one JSON object.",
+        f"The arguments of the call to {named(tool)} are cut or are not one JSON object.",
         Delta.ARGUMENTS_INVALID,
         fragment=text,
     )

@@ -4,9 +4,9 @@ import re
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.journal import Journal
-from litellm_glm.core.reply.calls import CheckedCall
+from litellm_glm.core.reply.calls import CheckedCall, named
 from litellm_glm.core.request.constraints import Choice, Format
-from litellm_glm.errors import ConstraintViolation, quoted
+from litellm_glm.errors import ConstraintViolation
 from litellm_glm.schema import jsontext
 
 _OPENING_FENCE = re.compile(r"(`{3,})[a-zA-Z0-9]*")
@@ -24,7 +24,7 @@ def check_calls(calls: list[CheckedCall], choice: Choice, text: str) -> None:
         if not choice.allows(call.tool):
             known_as = call.tool.wire_name if call.tool else call.name
             raise ConstraintViolation(
-                f"tool_choice does not allow the call to {quoted(call.name)}.",
+                f"tool_choice does not allow the call to {named(call.tool)}.",
                 Delta.TOOL_CHOICE_IGNORED,
                 fragment=call.as_openai(),
                 correction=f"Your last reply was refused because it called {known_as}.",
@@ -32,7 +32,7 @@ def check_calls(calls: list[CheckedCall], choice: Choice, text: str) -> None:
         if call.tool and call.tool.strict and not call.fits:
             why = call.tool.schema.explain(call.value)
             raise ConstraintViolation(
-                f"The arguments of the strict tool {quoted(call.name)} miss its schema: {why}.",
+                f"The arguments of the strict tool {named(call.tool)} miss its schema: {why}.",
                 Delta.STRICT_ARGUMENTS,
                 fragment=call.arguments,
                 correction=f"Your last call to {call.tool.wire_name} was refused: {why}. Follow its schema exactly.",

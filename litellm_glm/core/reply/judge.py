@@ -1,5 +1,6 @@
 """The verdict on a finished draft: a turn that is right by OpenAI's rules, or a named error."""
 
+import re
 from dataclasses import dataclass, field
 
 from litellm_glm.catalog.deltas import Delta
@@ -10,9 +11,10 @@ from litellm_glm.core.reply.draft import CALL_FINISHES, NORMAL_FINISHES, Draft
 from litellm_glm.core.reply.gates import Gates
 from litellm_glm.core.reply.markup import OPEN, scan
 from litellm_glm.core.request.plan import Plan
-from litellm_glm.errors import BrokenTurn, HostError, IncompleteTurn, StreamAssemblyError, quoted
+from litellm_glm.errors import BrokenTurn, HostError, IncompleteTurn, StreamAssemblyError
 from litellm_glm.schema import jsontext
 
+_WORD = re.compile(r"[a-zA-Z_]{1,32}")
 _CONTEXT_EXCEEDED = "model_context_window_exceeded"
 _STOPPED_ON_PURPOSE = {
     "length": "length",
@@ -66,7 +68,9 @@ class Judge:
         if draft.finish is None or draft.finish in NORMAL_FINISHES - {"stop", "tool_calls"}:
             self.plan.journal.met(Delta.FINISH_REASON)
         elif draft.finish not in NORMAL_FINISHES and draft.finish not in _STOPPED_ON_PURPOSE:
-            message = f"The host gave the turn up, with the finish reason {quoted(draft.finish)}."
+            # A gateway may put anything there, the model's text or the key included.
+            reason = f"the finish reason {draft.finish}" if _WORD.fullmatch(draft.finish) else "an odd finish reason"
+            message = f"The host gave the turn up, with {reason}."
             raise IncompleteTurn(message, Delta.TURN_ABORTED, fragment=draft.prose)
         return draft.finish or "stop"
 

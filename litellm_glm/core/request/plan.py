@@ -1,7 +1,7 @@
 """A whole request, lowered once: the body for each ask, and what the reply will be held to."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from litellm_glm.catalog.hosts import Host
 from litellm_glm.catalog.models import model_for
@@ -35,6 +35,7 @@ class Variation:
     narrow_tools: bool = False
     own_stops: bool = False  # the host is not told of the stop strings
     always_thinks: bool = False
+    without_memory: bool = False  # what we put back did not fit the context
 
 
 class Plan:
@@ -45,7 +46,8 @@ class Plan:
         request, self._extra = _split_extra_body(request, journal)
         request = with_effort_named(request, host)
         drop_params = caller.drop_params or request.get("drop_params") is True
-        self.target = target = Target(name, model_for(name), host, journal, drop_params)
+        model = replace(model_for(name), max_output=caller.max_output) if caller.max_output else model_for(name)
+        self.target = target = Target(name, model, host, journal, drop_params)
 
         self.tools = lower_tools(request.get("tools"), target)
         self.choice = read_choice(request, self.tools)
