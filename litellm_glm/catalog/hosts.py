@@ -19,6 +19,8 @@ class Host:
     address: str | None = None
     vendor: bool = False  # Z.ai's own API, with its value ranges, business codes and `tool_stream`
     needs_key: bool = True
+    listed_as: str | None = None  # LiteLLM's price list has its models as `<listed_as>/<model>`
+    own_hardware: bool = False  # a server that you run yourself, so tokens cost nothing
     fields: frozenset[str] = frozenset()  # optional request fields that it documents
     open_ended: bool = False  # fields unknown to us are passed on: it has many of its own and ignores the rest
     switch: Switch = "template"  # how thinking is switched: see request/thinking.py
@@ -41,14 +43,20 @@ _ZAI = Host(
     "zai",
     "https://api.z.ai/api/paas/v4",
     vendor=True,
+    listed_as="zai",
     fields=frozenset({"do_sample", "request_id", "user_id", "tool_stream"}),
     switch="vendor",
+    tool_choices=frozenset({"named"}),  # undocumented, but taken in every public recording
     tool_types=frozenset({"web_search", "retrieval"}),
     max_stops=1,  # its documents say both one and four
     max_tools=128,
 )
 _BIGMODEL = replace(
-    _ZAI, name="bigmodel", address="https://open.bigmodel.cn/api/paas/v4", tool_types=_ZAI.tool_types | {"mcp"}
+    _ZAI,
+    name="bigmodel",
+    address="https://open.bigmodel.cn/api/paas/v4",
+    listed_as="bigmodel",
+    tool_types=_ZAI.tool_types | {"mcp"},
 )
 _PLAN_REROUTES = {
     "glm-5.1": "glm-5.3",
@@ -56,7 +64,7 @@ _PLAN_REROUTES = {
     "glm-4.7": "glm-5.3-flash",
     "glm-5-turbo": "glm-5.3-flash",
 }
-_LOCAL = Host("local", needs_key=False, fields=_OPEN_SERVER, open_ended=True, json_schema=True)
+_LOCAL = Host("local", needs_key=False, own_hardware=True, fields=_OPEN_SERVER, open_ended=True, json_schema=True)
 _NATIVE = Host("native", tool_choices=_ALL_CHOICES, enforces_choice=True, json_schema=True)
 
 HOSTS = {
@@ -82,6 +90,7 @@ HOSTS = {
         Host(
             "openrouter",
             "https://openrouter.ai/api/v1",
+            listed_as="openrouter",
             fields=_SAMPLING | {"user", "reasoning"},
             open_ended=True,
             switch="openrouter",
@@ -124,6 +133,7 @@ HOSTS = {
             _NATIVE,
             name="together",
             address="https://api.together.xyz/v1",
+            listed_as="together_ai",
             fields=_SAMPLING | {"n", "top_k", "min_p", "repetition_penalty", "reasoning", "chat_template_kwargs"},
             switch="together",
         ),
@@ -131,12 +141,14 @@ HOSTS = {
             _NATIVE,
             name="fireworks",
             address="https://api.fireworks.ai/inference/v1",
+            listed_as="fireworks_ai",
             fields=_SAMPLING | _LOGPROBS | {"n", "user", "top_k", "min_p", "repetition_penalty", "reasoning_history"},
             switch="fireworks",
         ),
         Host(
             "nim",
             "https://integrate.api.nvidia.com/v1",
+            listed_as="nvidia_nim",
             fields=frozenset({"seed", "chat_template_kwargs"}),
             thinks_by_default=False,
         ),
@@ -144,6 +156,7 @@ HOSTS = {
             _NATIVE,
             name="cerebras",
             address="https://api.cerebras.ai/v1",
+            listed_as="cerebras",
             fields=_LOGPROBS | {"seed", "user", "parallel_tool_calls", "clear_thinking"},
             switch="cerebras",
             reasoning_fields=("reasoning",),
@@ -152,6 +165,7 @@ HOSTS = {
         replace(
             _LOCAL,
             name="generic",
+            own_hardware=False,
             fields=_OPEN_SERVER | {"reasoning"},
             switch="as given",
             tool_choices=_ALL_CHOICES,
@@ -168,7 +182,7 @@ _BY_DOMAIN = {
         if host.address and host.needs_key and host.switch != "plan"
     },
     "api.together.ai": HOSTS["together"],
-    "ollama.com": HOSTS["ollama"],
+    "ollama.com": replace(HOSTS["ollama"], own_hardware=False),
 }
 
 

@@ -7,10 +7,8 @@ from typing import Any
 from litellm_glm.catalog.limits import MAX_DEPTH, MAX_INLINED_BYTES
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
+from litellm_glm.schema.walking import DATA_KEYWORDS, DEFINITIONS, SCHEMA_MAPS
 
-_DEFINITIONS = ("$defs", "definitions")
-_SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", *_DEFINITIONS})
-_DATA_KEYWORDS = frozenset({"const", "default", "enum", "example", "examples"})
 _ANNOTATIONS = frozenset({"title", "description", "default", "examples"})
 _DYNAMIC_REFERENCES = ("$dynamicRef", "$recursiveRef")
 
@@ -49,7 +47,7 @@ class _Walk:
         self._written: dict[str, tuple[Json, int]] = {}  # reference: its target written out, and what that cost
 
     def whole(self, root: Json) -> Json:
-        groups = {name: root[name] for name in _DEFINITIONS if isinstance(root.get(name), dict)}
+        groups = {name: root[name] for name in DEFINITIONS if isinstance(root.get(name), dict)}
         result: Json = self._node({key: value for key, value in root.items() if key not in groups}, 0)
         needed: Json = {}
         for group, definitions in groups.items():
@@ -75,10 +73,10 @@ class _Walk:
                 continue
             self._spend(len(key) + 3, level)
             self.opaque |= key in _DYNAMIC_REFERENCES
-            if key in _DATA_KEYWORDS:
+            if key in DATA_KEYWORDS:
                 self._spend(len(jsontext.encode(value)), level)
                 walked[key] = value
-            elif key in _SCHEMA_MAPS and isinstance(value, dict):
+            elif key in SCHEMA_MAPS and isinstance(value, dict):
                 self._spend(sum(map(len, value)), level)
                 walked[key] = {name: self._node(item, level + 2) for name, item in value.items()}
             else:

@@ -13,7 +13,9 @@ from cachetools import LRUCache, cached
 from litellm_glm.catalog.limits import MAX_DEPTH, MAX_SCHEMA_REFS
 from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.schema import jsontext
+from litellm_glm.schema.dialects import in_standard_form
 from litellm_glm.schema.inlining import Inlined, inline
+from litellm_glm.schema.walking import rewritten
 
 _UNWRITABLE = "A schema in the request is nested too deeply, or holds a value that is not JSON."
 _MOST_BRANCHES = 50_000  # that explaining one failure may visit
@@ -35,6 +37,10 @@ def source_of(schema: object) -> bytes:
         raise InvalidRequest(_UNWRITABLE) from None
 
 
+def _pointer(steps: list[str | int]) -> str:
+    return quoted("/" + "/".join(map(str, steps)), 200)
+
+
 class Schema:
     def __init__(self, source: bytes, strict: bool = False) -> None:
         self.source = source
@@ -54,11 +60,11 @@ class Schema:
             return f"it is nested more than {MAX_DEPTH} levels deep"
         if self.source.count(b'"$ref"') > MAX_SCHEMA_REFS:
             return f"it has more than {MAX_SCHEMA_REFS} references"
-        problems = []
+        standard, problems = rewritten(self.root, in_standard_form), []
         # Generators still write older drafts without saying so.
         for build in (jsonschema_rs.validator_for, jsonschema_rs.Draft7Validator, jsonschema_rs.Draft4Validator):
             try:
-                return build(self.root, offline=True, validate_formats=self._strict, formats=_FORMATS)
+                return build(standard, offline=True, validate_formats=self._strict, formats=_FORMATS)
             except (ValueError, jsonschema_rs.ReferencingError) as error:
                 problems.append(quoted(getattr(error, "message", error), 200))
         return f"{problems[0]} (a remote $ref is never fetched)" if b'"$ref"' in self.source else problems[0]
@@ -77,13 +83,25 @@ class Schema:
             return False
 
     def explain(self, value: object) -> str:
-        """Why a value that does not fit does not."""
+        """Why a value does not fit, for the model. It quotes the value, so it must stay out of an error's message."""
+        miss = self._first_miss(value)
+        if isinstance(miss, str):
+            return miss
+        said = miss.message if len(miss.message) <= 300 else f"{miss.message[:100]}...{miss.message[-200:]}"
+        return f"at {_pointer(miss.instance_path)}, {quoted(said, 310)}"
+
+    def broken_rule(self, value: object) -> str:
+        """Why a value does not fit, in nothing but the schema's own words."""
+        miss = self._first_miss(value)
+        return miss if isinstance(miss, str) else f"it breaks the rule at {_pointer(miss.schema_path)}"
+
+    def _first_miss(self, value: object) -> jsonschema_rs.ValidationError | str:
+        """The validator's complaint, or what can be said without one."""
         if self._can_explain(value) and not isinstance(self._validator, str):
             try:
                 self._validator.validate(value)
             except jsonschema_rs.ValidationError as error:
-                said = error.message if len(error.message) <= 300 else f"{error.message[:100]}...{error.message[-200:]}"
-                return f"at {quoted('/' + '/'.join(map(str, error.instance_path)), 200)}, {quoted(said, 310)}"
+                return error
             except ValueError:
                 return "it holds a value that is not valid Unicode or not a finite number"
         return "it breaks a rule of the schema"

@@ -143,6 +143,7 @@ def test_the_format_that_the_host_is_sent(host, model, more, sent):
     "host, choice, sent, instructed",
     [
         ("zai", "required", None, True),
+        ("zai", named("read_file"), named("read_file"), True),
         ("openrouter", named("read_file"), None, True),
         ("vllm", "required", "required", False),
         ("vllm", "none", "none", True),

@@ -83,6 +83,11 @@ def test_a_row_trusts_only_what_the_host_honours(name):
     assert ("n" in row.fields) == (character.honours_n or name == "generic")
 
 
+def test_only_a_server_that_you_run_is_your_own_hardware():
+    assert {name for name, row in HOSTS.items() if row.own_hardware} == {"vllm", "sglang", "ollama", "llamacpp"}
+    assert host_at("http://gpu-box:11434/v1").own_hardware and not host_at("https://ollama.com/v1").own_hardware
+
+
 def test_the_model_name_is_sent_as_given():
     assert lower("vllm", "zai-org/GLM-5.2-FP8", messages=[user("Hi")]).body["model"] == "zai-org/GLM-5.2-FP8"
 

@@ -199,6 +199,46 @@ def test_what_a_strict_schema_checks(member, good, bad):
     assert (schema.fits({"a": good}), schema.fits({"a": bad})) == (True, False)
 
 
+@pytest.mark.parametrize(
+    "member",
+    [
+        {"type": ["string", "null"], "enum": ["c"]},
+        {"type": "string", "enum": ["c"], "nullable": True},
+        {"const": "c", "nullable": True},
+        {"anyOf": [{"const": "c"}, {"type": "integer"}], "nullable": True},
+        {"allOf": [ref("Unit")], "nullable": True},
+        ref("Unit") | {"nullable": True},
+    ],
+    ids=str,
+)
+def test_an_optional_value_may_be_null_at_any_depth(member):
+    schema = compiled(holding({"type": "array", "items": holding(member)}, Unit={"enum": ["c"]}), strict=True)
+    assert [schema.fits({"a": [{"a": value}]}) for value in (None, "c", "k")] == [True, True, False]
+
+
+@pytest.mark.parametrize("member", [{"type": "string", "enum": ["c"]}, {"type": "string", "nullable": False}])
+def test_no_other_value_may_be_null(member):
+    assert compiled(holding(member), strict=True).fits({"a": None}) is False
+
+
+@pytest.mark.parametrize(
+    "member, rule",
+    [
+        ({"additionalProperties": False}, "additionalProperties"),
+        ({"properties": {"b": {}}, "additionalProperties": False}, "additionalProperties"),
+        ({"additionalProperties": {"type": "integer"}}, "additionalProperties/type"),
+        ({"patternProperties": {"^s": {"enum": [1]}}}, "patternProperties/^s/enum"),
+        ({"propertyNames": {"maxLength": 1}}, "propertyNames/maxLength"),
+        ({"unevaluatedProperties": False}, "unevaluatedProperties"),
+    ],
+)
+def test_a_broken_rule_is_named_without_the_models_words(member, rule):
+    schema, value = compiled(holding(member)), {"a": {"secret key": "secret value"}}
+
+    assert schema.broken_rule(value) == f"it breaks the rule at '/properties/a/{rule}'"
+    assert "secret" in schema.explain(value)
+
+
 def test_a_format_is_only_a_remark_without_strict():
     assert compiled(holding({"type": "string", "format": "date"})).fits({"a": "tomorrow"}) is True
 
