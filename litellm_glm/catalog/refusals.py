@@ -29,6 +29,7 @@ class Failure(Enum):
 
 _CHECK_KEY = "Check api_key, GLM_API_KEY or ZAI_API_KEY, and that the key belongs to this address."
 _TOP_UP = "Top up the account's balance."
+_MODERATED = "The host's moderation stopped this."
 _NO_BALANCE = (
     "Either the account's balance is empty, or this is a Coding Plan key on the pay-as-you-go address. "
     "Top up, or set the host to zai-coding (bigmodel-coding in China)."
@@ -54,7 +55,8 @@ _ROWS = (
     ("1212", Failure.BAD_REQUEST, "This model does not take chat completions."),
     ("1221 1222", Failure.BAD_REQUEST, "Check api_base: this API is retired or does not exist."),
     ("1261 context_length_exceeded exceed_context_size_error", Failure.CONTEXT_OVERFLOW, "Shorten the conversation."),
-    ("1300 1301 content_filter content_policy_violation", Failure.MODERATION, "The host's moderation stopped this."),
+    ("1300 1301 content_filter content_policy_violation", Failure.MODERATION, _MODERATED),
+    ("data_inspection_failed", Failure.MODERATION, _MODERATED),  # Alibaba
     ("1302 1303", Failure.RATE_LIMIT, "Send fewer requests at once."),
     ("1305 1312", Failure.RATE_LIMIT, "The host is overloaded: try again, or use another model."),
     ("1304", Failure.QUOTA, "The day's allowance is spent."),
@@ -63,6 +65,18 @@ _ROWS = (
     ("1318 1319 1320 1321", Failure.QUOTA, "The quota is spent, and the monthly spending limit blocks extra use."),
 )
 CODES = {code: (failure, advice) for codes, failure, advice in _ROWS for code in codes.split()}
+
+# Hosts with no code for a full context, in lower case. A wording never overrules a code.
+OVERFLOW_WORDINGS = (
+    "maximum context length",  # vLLM, Fireworks, OpenRouter, Mistral
+    "longer than the model's context length",  # SGLang
+    "context window",
+    "`inputs` tokens + `max_new_tokens` must be",  # Together
+    "exceed model maximum",  # Bedrock Mantle
+    "input is too long",  # Bedrock
+    "prompt is too long",
+    "range of input length should be",  # Alibaba
+)
 
 STATUSES = {
     401: (Failure.AUTHENTICATION, _CHECK_KEY),

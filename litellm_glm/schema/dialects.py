@@ -3,6 +3,7 @@
 from urllib.parse import quote, unquote
 
 from litellm_glm.schema.jsontext import Json
+from litellm_glm.schema.patterns import with_standard_patterns
 
 _NULL = {"type": "null"}
 _MAY_REFUSE_NULL = ("$ref", "allOf", "anyOf", "oneOf", "not", "const")
@@ -13,7 +14,7 @@ def in_standard_form(node: Json) -> Json:
     # Generators put a class's name into a reference as it is, be that `Page[Item]` or Chinese.
     if isinstance(reference := node.get("$ref"), str) and reference.startswith("#/"):
         node = node | {"$ref": "#" + quote(unquote(reference[1:]), safe="/$", errors="replace")}
-    return _with_null_allowed(node)
+    return _with_null_allowed(with_standard_patterns(node))
 
 
 def _with_null_allowed(node: Json) -> Json:

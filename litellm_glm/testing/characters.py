@@ -13,6 +13,7 @@ _OPENAI_FIELDS = frozenset(
 _OPENAI_MESSAGE_FIELDS = frozenset({"role", "content", "name", "tool_calls", "tool_call_id"})
 _THINKING_TYPE = {"thinking.type": "disabled"}
 _TEMPLATE = {"chat_template_kwargs.enable_thinking": False}
+_FLAG = {"enable_thinking": False}
 _NO_EFFORT = {"reasoning_effort": "none"}
 
 
@@ -37,6 +38,7 @@ class Character:
     honours_schema: bool = True
     only_fields: frozenset[str] | None = None  # any other is a 400
     only_message_fields: frozenset[str] | None = None
+    refused_values: Mapping[str, object] = field(default_factory=dict)  # each is a 400
     exclusive_fields: tuple[str, ...] = ()  # together they are a 400
 
     def heeded(self, body: Json) -> Json:
@@ -78,6 +80,7 @@ _PLAN = replace(
     lenient_thinking=True,
     keeps_reasoning=True,
 )
+_UNPROVEN = Character("unproven", honours_n=True, honours_choices=(), honours_schema=False)
 
 CHARACTERS = {
     character.name: character
@@ -127,6 +130,22 @@ CHARACTERS = {
             thinking_off=_NO_EFFORT,
             clear_thinking="clear_thinking",
             only_message_fields=_OPENAI_MESSAGE_FIELDS | {"reasoning"},
+        ),
+        replace(_UNPROVEN, name="bedrock", path="/openai/v1", thinking_off={}, refused_values=_NO_EFFORT),
+        replace(_UNPROVEN, name="bedrock-mantle", thinking_off={**_THINKING_TYPE, **_NO_EFFORT}),
+        replace(_UNPROVEN, name="deepinfra", path="/v1/openai", thinking_off=_NO_EFFORT),
+        replace(_UNPROVEN, name="baseten", thinking_off={}, thinking_on={"chat_template_args.enable_thinking": True}),
+        replace(_UNPROVEN, name="novita", path="/openai/v1", thinking_off=_FLAG),
+        replace(_UNPROVEN, name="siliconflow", thinking_off=_FLAG),
+        replace(_UNPROVEN, name="alibaba", path="/compatible-mode/v1", thinking_off=_FLAG),
+        replace(_UNPROVEN, name="cloudflare", path="/client/v4/accounts/simulated/ai/v1"),
+        replace(
+            _UNPROVEN,
+            name="mistral",
+            thinking_off=_NO_EFFORT,
+            reasoning_in=(),
+            only_fields=_OPENAI_FIELDS - {"seed", "user"},
+            only_message_fields=_OPENAI_MESSAGE_FIELDS,
         ),
         Character(
             "generic",

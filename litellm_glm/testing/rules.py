@@ -13,6 +13,7 @@ from litellm_glm.testing.refusals import Refusal
 _Problems = Iterator[tuple[int, str]]
 _ROLES = ("system", "user", "assistant", "tool")
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_UNICODE_PATTERN = re.compile(r'"pattern": "[^"]*\\[pP]\{')
 _MAX_TOOLS = 128
 _MAX_STOPS = 4
 _MAX_CHOICES = 128
@@ -75,6 +76,9 @@ def _shape(body: Json) -> _Problems:
 def _fields(body: Json, character: Character) -> _Problems:
     if character.only_fields and (extra := body.keys() - character.only_fields):
         yield 1214, f"Unsupported parameters: {', '.join(sorted(extra))}"
+    for path, value in character.refused_values.items():
+        if value_at(body, path) == value:
+            yield 1214, f"{path} does not support {value}"
     if character.exclusive_fields and all(name in body for name in character.exclusive_fields):
         yield 1215, f"{' and '.join(character.exclusive_fields)} cannot be given together"
     for index, message in enumerate(body["messages"]):
@@ -143,6 +147,8 @@ def _vendor_tools(tools: list[Json]) -> _Problems:
                 yield 1214, f"tools[{index}].function.name is illegal"
             if definition.get("description") is None or definition.get("parameters") is None:
                 yield 1214, f"tools[{index}].function needs description and parameters"
+            if _UNICODE_PATTERN.search(json.dumps(definition["parameters"])):
+                yield 1210, "Invalid API parameter, please check the documentation"
 
 
 def _vendor_thinking(body: Json, model: Model, character: Character) -> _Problems:

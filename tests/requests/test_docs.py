@@ -5,12 +5,14 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
+import pytest
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
 from litellm_glm.catalog.hosts import HOSTS
 from litellm_glm.catalog.models import MODELS
 from litellm_glm.core.request.parameters import DEMANDS, HINTS, with_extra_body
 from litellm_glm.settings import Settings
+from scripts.write_catalog_tables import PAGES, refreshed
 from tests.requests.lowering import lower
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -26,27 +28,6 @@ def table(page, heading):
 
 def names(cell):
     return re.findall("`([^`]+)`", cell)
-
-
-def listed(items):
-    return ", ".join(f"`{item}`" for item in sorted(items)) or "none"
-
-
-def yes(flag):
-    return "yes" if flag else "no"
-
-
-def model_row(name, model):
-    price = " / ".join(f"{part:g}" for part in vars(model.price).values()) if model.price else "unknown"
-    thinking = [model.thinking, ", ".join(model.efforts) or "none"]
-    flags = map(yes, (model.vision, model.tool_stream, model.json_mode))
-    return [f"`{name}`", f"{model.context:,}", f"{model.max_output:,}", price, *thinking, *flags]
-
-
-def host_row(name, host):
-    unknown = "passed" if host.open_ended else "dropped"
-    choices = ", ".join(sorted(host.tool_choices)) or "never"
-    return [f"`{name}`", listed(host.fields), unknown, choices, yes(host.json_schema), listed(host.reasoning_fields)]
 
 
 def test_every_openai_parameter_has_a_row_and_a_rule():
@@ -66,18 +47,15 @@ def test_the_thinking_table():
             assert [s.get("reasoning_effort") or ("on" if s["enable_thinking"] else "off") for s in sent] == wanted
 
 
-def test_the_models_table():
-    assert table("models.md", "Models") == [model_row(*item) for item in MODELS.items()]
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_generated_tables_are_up_to_date(page):
+    assert page.read_text(encoding="utf-8") == refreshed(page), "Run: python scripts/write_catalog_tables.py"
 
 
-def test_the_hosts_tables():
-    addresses = [
-        [f"`{name}`", listed(filter(None, [host.address])), yes(host.needs_key)] for name, host in HOSTS.items()
-    ]
-
-    assert [row[:3] for row in table("hosts.md", "Addresses")] == addresses
-    assert table("hosts.md", "What each host is sent") == [host_row(*item) for item in HOSTS.items()]
-    assert {name for row in table("hosts.md", "What is unconfirmed") for name in names(row[0])} == HOSTS.keys()
+def test_every_row_is_in_every_table():
+    assert [names(row[0])[0] for row in table("models.md", "Models")] == list(MODELS)
+    for heading in ("Addresses", "What each host is sent", "Thinking switches", "What is unconfirmed"):
+        assert {name for row in table("hosts.md", heading) for name in names(row[0])} == HOSTS.keys(), heading
 
 
 def test_the_settings_table():

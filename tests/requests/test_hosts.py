@@ -1,9 +1,12 @@
 """Each row against the simulated host's own account of that host."""
 
+import math
+
 import pytest
 
 from litellm_glm.catalog.hosts import HOSTS, host_at
 from litellm_glm.catalog.models import MODELS, UNKNOWN, model_for
+from litellm_glm.errors import InvalidRequest
 from litellm_glm.testing import CHARACTERS, Call, Turn
 from litellm_glm.testing.rules import refusal_for
 from tests.requests.lowering import PLACE, as_schema, call, calling, lower, named, result, taking, text, user
@@ -54,7 +57,8 @@ def test_an_unruly_request_is_accepted_at_once(door, host, name):
 
     assert (outcome.calls, outcome.reasoning, host.request_count) == ([("run_tests", {})], "Test it.", 1)
     replayed = host.bodies[0]["messages"][2]
-    assert "Mine." in [replayed.get(field) for field in host.character.reasoning_in]
+    read = host.character.reasoning_in
+    assert ("Mine." in [replayed.get(field) for field in read]) == bool(read)
 
 
 @pytest.mark.parametrize("name", HOSTS)
@@ -79,7 +83,7 @@ def test_a_row_trusts_only_what_the_host_honours(name):
     row, character = HOSTS[name], CHARACTERS[name]
     assert not row.enforces_choice or row.tool_choices <= set(character.honours_choices)
     assert not row.json_schema or character.honours_schema
-    assert {"function", *row.tool_types} == set(character.tool_types)
+    assert {"function", *(row.tool_types or ())} == set(character.tool_types)
     assert ("n" in row.fields) == (character.honours_n or name == "generic")
 
 
@@ -95,7 +99,12 @@ def test_the_model_name_is_sent_as_given():
 @pytest.mark.parametrize(
     "address, name",
     [
-        *[(row.address, name) for name, row in HOSTS.items() if row.needs_key],
+        *[(row.address, name) for name, row in HOSTS.items() if row.needs_key and row.address],
+        ("https://bedrock-runtime.eu-west-1.amazonaws.com/openai/v1", "bedrock"),
+        ("https://bedrock-mantle.us-east-1.api.aws/v1", "bedrock-mantle"),
+        ("https://api.cloudflare.com/client/v4/accounts/1234/ai/v1", "cloudflare"),
+        ("https://dashscope.aliyuncs.com/compatible-mode/v1", "alibaba"),
+        ("https://bedrock-runtime.eu-west-1.amazonaws.com.example.com/v1", "generic"),
         ("https://API.Z.AI:443/api/coding/paas/v4/", "zai-coding"),
         ("https://api.together.ai/v1", "together"),
         ("http://gpu-box:11434/v1", "ollama"),
@@ -134,3 +143,22 @@ def test_a_new_model_is_not_taken_for_an_old_one(name):
 def test_an_unlisted_variant_behaves_like_its_family_and_has_no_price():
     model = model_for("glm-5.3-fast")
     assert (model.thinking, model.price) == ("always", None)
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_a_cache_key_reaches_only_the_hosts_that_route_by_it(name):
+    hints = {"prompt_cache_key": "conversation", "service_tier": "priority"}
+    assert lower(name, **hints).without() == (hints if name in ("openrouter", "fireworks") else {})
+
+
+@pytest.mark.parametrize(
+    "given, name",
+    [
+        ({"presence_penalty": math.inf}, "presence_penalty"),
+        ({"logit_bias": {"1": -math.inf}}, "logit_bias"),
+        ({"extra_body": {"min_p": math.nan}}, "min_p"),
+    ],
+)
+def test_a_number_that_json_lacks_is_refused_by_name(given, name):
+    with pytest.raises(InvalidRequest, match=name):
+        lower("vllm", **given)

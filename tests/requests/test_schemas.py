@@ -239,6 +239,68 @@ def test_a_broken_rule_is_named_without_the_models_words(member, rule):
     assert "secret" in schema.explain(value)
 
 
+@pytest.mark.parametrize(
+    "pattern, good, bad",
+    [
+        (r"^[\w-.]+$", "a-b.c", "a b"),
+        (r"^[.-\d\s-\p{Lu}]+$", "1.- A", "a"),
+        (r"^[\w\-]+$", "a-b", "a.b"),
+        (r"^[+-9]$", ",", "a"),
+        (r"^{.*}$", "{a}", "a"),
+        (r"^{{\w+}}{}$", "{{a}}{}", "a"),
+        (r"^a{2}b{1,}c{1,2}d{,2}$", "aabc", "aabcddd"),
+        (r"\A[a-z]+\Z", "abc", "abc1"),
+        (r"^\\Z\\w$", r"\Z\w", "Zw"),
+        (r"^\w{1,255}$", "北京", "北 京"),
+        (r"^[^\W\d]\w*$", "北1", "1北"),
+        (r"^[\w\W]\W$", "北 ", "北a"),
+        (r"^(?P<q>['`]).*(?P=q)$", "'a'", "'a`"),
+        (r"^\<b\>$", "<b>", "b"),
+        (r"^[\p{L}\u{1F600}]\p{N}{2}$", "😀12", "a1"),
+        (r"^[[:alpha:]]$|^x$", "x", "1"),
+    ],
+)
+def test_a_pattern_may_be_written_for_javascript_python_or_pydantic(pattern, good, bad):
+    schema = compiled(holding({"type": "string", "pattern": pattern}), strict=True)
+    assert (schema.fits({"a": good}), schema.fits({"a": bad})) == (True, False)
+    keyed = compiled({"patternProperties": {pattern: {}}, "additionalProperties": False}, strict=True)
+    assert (keyed.fits({good: 1}), keyed.fits({bad: 1})) == (True, False)
+
+
+@pytest.mark.parametrize("pattern", ["(", "[a", "[" * 100_000], ids=len)
+def test_a_pattern_that_no_language_takes_is_a_named_error(pattern):
+    with pytest.raises(InvalidRequest, match="cannot be checked"):
+        lower(tools=[taking(holding({"pattern": pattern}), strict=True)])
+
+
+@pytest.mark.parametrize("name", ["用户", "Page[Item]", "a b", "Map<K,V>", "50%", "A|B"])
+def test_a_reference_may_hold_any_name(name):
+    schema = compiled(holding(ref(name), **{name: {"enum": ["yes"]}}), strict=True)
+    assert (schema.fits({"a": "yes"}), schema.fits({"a": "no"})) == (True, False)
+
+
+LABEL = {"type": "string", "pattern": r"^[^\p{Cc}]+$"}
+
+
+@pytest.mark.parametrize("host, kept", [("zai", False), ("bigmodel-coding", False), ("generic", False), ("vllm", True)])
+def test_a_unicode_class_is_kept_from_the_vendor(host, kept):
+    by_key = {"patternProperties": {r"^\P{L}": {}}, "additionalProperties": False}
+    plain = {"pattern": {"pattern": "^a$", "default": {"pattern": r"\p{L}"}}}
+    schema = {"type": "object", "properties": {"a": {"items": LABEL}, "b": by_key, **plain}}
+
+    lowered = lower(host, tools=[taking(schema)])
+
+    sent = lowered.body["tools"][0]["function"]["parameters"]["properties"]
+    assert sent == (schema["properties"] if kept else {"a": {"items": {"type": "string"}}, "b": {}, **plain})
+    assert len(lowered.changes) == (0 if kept else 1) and "pattern" in LABEL
+
+
+@pytest.mark.doors("sync", "async-stream")
+def test_a_unicode_class_is_still_checked(door):
+    wrong, right = (Turn(calls=[Call("plan", {"a": label})]) for label in ("a\tb", "ab"))
+    assert door.ask(wrong, right, tools=[taking(holding(LABEL), strict=True)]).calls == [("plan", {"a": "ab"})]
+
+
 def test_a_format_is_only_a_remark_without_strict():
     assert compiled(holding({"type": "string", "format": "date"})).fits({"a": "tomorrow"}) is True
 

@@ -14,7 +14,8 @@ THOUGHTFUL = Turn("ok", reasoning="Hm.")
 
 
 def effort_in(body):
-    inside = body.get("chat_template_kwargs", {}).get("reasoning_effort") or body.get("reasoning", {}).get("effort")
+    template = body.get("chat_template_kwargs") or body.get("chat_template_args", {})
+    inside = template.get("reasoning_effort") or body.get("reasoning", {}).get("effort")
     return inside or body.get("reasoning_effort")
 
 
@@ -32,7 +33,8 @@ def test_off_is_off_or_the_lowest_effort(host):
             body = lower(host, name, **way).body
             turn, model = answer_to(body, host)
             assert turn.text == "ok", body
-            assert effort_in(body) == "low" if model.thinking == "always" else not turn.reasoning, body
+            cannot_stop = model.thinking == "always" or (host == "bedrock" and model.thinking != "none")
+            assert effort_in(body) == "low" if cannot_stop else not turn.reasoning, body
 
 
 @pytest.mark.parametrize("host", HOSTS)

@@ -5,19 +5,19 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 
-from litellm_glm.catalog.refusals import CODES, STATUSES, Failure
+from litellm_glm.catalog.refusals import CODES, OVERFLOW_WORDINGS, STATUSES, Failure
+from litellm_glm.core.request.reshaping import is_about_the_switch
 from litellm_glm.errors import HostError, LimitExceeded, quoted, redacted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
 _NO_ERROR_CODES = (None, "", 0, "0", 200, "200")
 _VAGUE_CODES = ("1210", "1214")
-_ABOUT_THINKING = re.compile("think|reasoning|思考|推理", re.I)
 _DAILY_QUOTA = "1304"
 _RESET_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _RESET_ZONE = timezone(timedelta(hours=8))  # the host names no zone
-# vLLM and its kin have no code for a full context. This is never applied over one of Z.ai's codes.
-_UNCODED_OVERFLOW = re.compile(r"maximum context length|longer than the model's context length|context window", re.I)
+# Behind a router, any other cause is about the router's own account with that provider.
+_OF_THE_REQUEST = (Failure.CONTEXT_OVERFLOW, Failure.MODERATION)
 
 
 def error_in(event: Json) -> object:
@@ -39,17 +39,20 @@ def error_in_body(body: bytes) -> object:
 
 def blames_thinking(error: HostError) -> bool:
     """Z.ai has no code of its own for a thinking level that the model does not take."""
-    return error.failure is Failure.BAD_REQUEST and bool(_ABOUT_THINKING.search(str(error.fragment)))
+    return error.failure is Failure.BAD_REQUEST and is_about_the_switch(str(error.fragment))
 
 
 def read_refusal(
     error: object, status: int, headers: Mapping[str, str], suspects: Sequence[str], secrets: Sequence[str]
 ) -> HostError:
     """Our error for the host's. `suspects` are the parts of the request that a vague refusal may mean."""
-    fields = error if isinstance(error, dict) else {"message": error}
-    said = redacted(str(fields.get("message") or fields.get("msg") or fields.get("detail") or ""), secrets)
+    fields = _fields_of(error)
+    # OpenRouter says only "Provider returned error", and keeps the cause in `metadata`.
+    metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
+    upstream = _upstream_error(metadata)
+    said = redacted(": ".join(filter(None, map(_words_of, (fields, upstream)))), secrets)
     code = None if fields.get("code") is None else redacted(str(fields["code"]), secrets)
-    failure, advice = CODES.get(code or "") or CODES.get(str(fields.get("type"))) or _by_status(status, code, said)
+    failure, advice = _routed_cause(metadata, upstream) or _by_code(fields) or _by_status(status, code, said)
 
     if code in _VAGUE_CODES and suspects:
         advice = f"The likely cause is in: {', '.join(suspects)}."
@@ -65,6 +68,36 @@ def read_refusal(
     return HostError(message, fragment=said, failure=failure, code=code, retry_after=retry_after)
 
 
+def _fields_of(error: object) -> Json:
+    if isinstance(error, dict) and isinstance(errors := error.get("errors"), list) and errors:
+        error = errors[0]  # Cloudflare's envelope
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def _words_of(fields: Json) -> str:
+    return str(fields.get("message") or fields.get("msg") or fields.get("detail") or "")
+
+
+def _upstream_error(metadata: Json) -> Json:
+    raw = metadata.get("raw")
+    if isinstance(raw, dict):
+        return _fields_of(error_in(raw) or raw)
+    return _fields_of(error_in_body(raw.encode(errors="replace"))) if isinstance(raw, str) else {}
+
+
+def _routed_cause(metadata: Json, upstream: Json) -> tuple[Failure, str] | None:
+    if "flagged_input" in metadata:
+        return CODES["content_policy_violation"]
+    causes = (CODES.get(str(metadata.get("error_type"))), _by_code(upstream))
+    return next((cause for cause in causes if cause and cause[0] in _OF_THE_REQUEST), None)
+
+
+def _by_code(fields: Json) -> tuple[Failure, str] | None:
+    if fields.get("type") == "rate_limited":
+        return STATUSES[429]  # Mistral numbers this 1300, which is moderation at Z.ai
+    return CODES.get(str(fields.get("code"))) or CODES.get(str(fields.get("type")))
+
+
 def _by_status(status: int, code: str | None, said: str) -> tuple[Failure, str]:
     if status < 300 and code and re.fullmatch(r"[45]\d\d", code):
         status = int(code)  # inside a 200, gateways give the real status as the code
@@ -72,9 +105,9 @@ def _by_status(status: int, code: str | None, said: str) -> tuple[Failure, str]:
         return STATUSES[status]
     if 300 <= status < 400:
         return STATUSES[404]
-    if 400 <= status < 500:
-        return CODES["1261"] if _UNCODED_OVERFLOW.search(said) else (Failure.BAD_REQUEST, "")
-    return Failure.SERVER, ""
+    if status < 500 and any(wording in said.lower() for wording in OVERFLOW_WORDINGS):
+        return CODES["context_length_exceeded"]
+    return Failure.BAD_REQUEST if 400 <= status < 500 else Failure.SERVER, ""
 
 
 def _reset_time(said: str, code: str | None) -> datetime | None:

@@ -71,6 +71,8 @@ def lower_parameters(request: Json, target: Target) -> Json:
             body[name] = value
         else:
             target.journal.changed(f"{quoted(name)[1:-1]}: dropped")
+    for name, value in (*body.items(), *(request.get("extra_body") or {}).items()):
+        _require_finite(name, value)
     return body
 
 
@@ -87,13 +89,17 @@ def _number(name: str, value: object) -> float:
     return value
 
 
+def _require_finite(name: str, value: object) -> None:
+    """JSON has no NaN and no infinity. Numbers also come one level down, as in `logit_bias`."""
+    for item in value.values() if isinstance(value, dict) else (value,):
+        if isinstance(item, float):
+            _number(quoted(name)[1:-1], item)
+
+
 def _in_range(name: str, value: object, target: Target) -> float:
     given = _number(name, value)
-    # An unknown host may pass the request on to Z.ai, and every host refuses a top_p of zero.
-    if target.host.vendor or target.host.name == "generic":
-        sent = round(min(max(given, _LOWEST[name]), 1), 2)
-    else:
-        sent = given or _LOWEST[name]
+    lowest = _LOWEST[name]  # every host refuses a top_p of zero
+    sent = round(min(max(given, lowest), 1), 2) if target.host.has_vendor_limits else given or lowest
     if sent != given:
         target.journal.changed(f"{name}: {given} sent as {sent}")
     return sent

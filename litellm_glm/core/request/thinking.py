@@ -85,6 +85,8 @@ def _note_changes(wish: Wish, fields: Json, target: Target) -> None:
     level = sent.get("reasoning_effort") or sent.get("effort")
     if wish.effort and level != wish.effort:
         target.journal.changed(f"reasoning_effort: {wish.effort} " + (f"sent as {level}" if level else "dropped"))
+    if wish.on is False and target.host.switch == "least effort":
+        target.journal.changed("thinking: this host cannot stop it, so the lowest effort was asked for")
     if wish.clear is not None and not sent.keys() & {"clear_thinking", "reasoning_history"}:
         target.journal.changed("thinking: clear_thinking dropped")
 
@@ -129,6 +131,18 @@ def _template(wish: Wish, model: Model) -> Json:
     return _given(chat_template_kwargs=arguments)
 
 
+def _template_args(wish: Wish, model: Model) -> Json:
+    return _given(chat_template_args=_template(wish, model).get("chat_template_kwargs"))
+
+
+def _flag(wish: Wish, model: Model) -> Json:
+    return _given(enable_thinking=_enabled(wish), reasoning_effort=_level(wish, model))
+
+
+def _least_effort(wish: Wish, model: Model) -> Json:
+    return _given(reasoning_effort="low" if wish.on is False else _level(wish, model) or FOLDED.get(wish.effort or ""))
+
+
 def _openrouter(wish: Wish, model: Model) -> Json:
     level = _level(wish, model)
     return _given(reasoning=_given(enabled=_enabled(wish), effort="xhigh" if level == "max" else level))
@@ -165,6 +179,10 @@ _SWITCHES: dict[Switch, Callable[[Wish, Model], Json]] = {
     "vendor": _vendor,
     "plan": _plan,
     "template": _template,
+    "template args": _template_args,
+    "flag": _flag,
+    "effort": _effort_alone,
+    "least effort": _least_effort,
     "ollama": _effort_alone,
     "openrouter": _openrouter,
     "together": _together,

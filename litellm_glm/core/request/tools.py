@@ -5,13 +5,17 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from litellm_glm.catalog.limits import MAX_INLINED_BYTES
+from litellm_glm.catalog.limits import MAX_DEPTH, MAX_INLINED_BYTES
 from litellm_glm.core.request.target import Target
 from litellm_glm.errors import InvalidRequest, UnsupportedRequest, quoted
+from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
+from litellm_glm.schema.patterns import without_property_classes
 from litellm_glm.schema.schemas import Schema, schema_from, source_of
+from litellm_glm.schema.walking import rewritten
 
 POSSIBLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_PROPERTY_CLASS = re.compile(rb"\\\\[pP]\{")  # as JSON writes it
 _NO_PARAMETERS = {"type": "object", "properties": {}}
 
 
@@ -58,10 +62,10 @@ def lower_tools(tools: object, target: Target) -> Toolset:
         if kind == "function":
             _add_function(toolset, declared, position, target)
         # OpenAI's own web_search and mcp tools have the same types, but not the body that Z.ai needs.
-        elif (kind in host.tool_types or host.name == "generic") and kind != "custom" and declared.get(kind):
+        elif (has_it := host.tool_types is None or kind in host.tool_types) and kind != "custom" and declared.get(kind):
             toolset.wire.append(declared)
         else:
-            why = f"it needs a `{kind}` object" if kind in host.tool_types else "this host has no such tool"
+            why = f"it needs a `{kind}` object" if has_it and kind != "custom" else "this host has no such tool"
             target.cannot(f"The tool of type {quoted(kind)}", why)
     if host.max_tools and len(toolset.wire) > host.max_tools:
         raise UnsupportedRequest(f"tools has {len(toolset.wire)} entries, and this host takes {host.max_tools}.")
@@ -90,6 +94,15 @@ def _add_function(toolset: Toolset, declared: Json, position: int, target: Targe
         parameters = tool.schema.inlined
         toolset.growth += growth
         target.journal.changed("tools: references inlined")
+    # Z.ai answers such a pattern with a bare "bad parameter". Calls are still checked against it.
+    if (
+        target.host.has_vendor_limits
+        and _PROPERTY_CLASS.search(tool.source)
+        and jsontext.depth(parameters) <= MAX_DEPTH
+    ):
+        if (plainer := rewritten(parameters, without_property_classes)) != parameters:
+            target.journal.changed(f"tool {quoted(name)}: a pattern with a Unicode class is checked, not sent")
+        parameters = plainer
     if not parameters.get("type"):
         parameters = {"type": "object"} | {key: value for key, value in parameters.items() if key != "type"}
 
