@@ -6,6 +6,7 @@ from litellm_glm.schema.jsontext import Json
 from litellm_glm.schema.patterns import with_standard_patterns
 
 _NULL = {"type": "null"}
+_REMARKS = ("contentEncoding", "contentMediaType")  # older drafts check them, more strictly than generators mean
 _MAY_REFUSE_NULL = ("$ref", "allOf", "anyOf", "oneOf", "not", "const")
 
 
@@ -14,6 +15,9 @@ def in_standard_form(node: Json) -> Json:
     # Generators put a class's name into a reference as it is, be that `Page[Item]` or Chinese.
     if isinstance(reference := node.get("$ref"), str) and reference.startswith("#/"):
         node = node | {"$ref": "#" + quote(unquote(reference[1:]), safe="/$", errors="replace")}
+    if node.get("format") == "uri":
+        node = node | {"format": "iri"}  # both generators mean a URL in any script
+    node = {key: value for key, value in node.items() if key not in _REMARKS}
     return _with_null_allowed(with_standard_patterns(node))
 
 

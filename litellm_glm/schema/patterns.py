@@ -7,17 +7,33 @@ from litellm_glm.schema.jsontext import Json
 _ESCAPE = r"\\(?:[pPux]\{[^{}]{0,64}\}|.)"
 _OUTSIDE = re.compile(
     rf"{_ESCAPE}"
-    r"|\[(?P<negated>\^?)(?P<members>(?:\\.|[^\]\\])*)(?P<closed>\]?)"
+    r"|\[(?P<negated>\^?)(?P<members>(?:\\.|\[:[a-z]{4,6}:\]|[^\]\\])*)(?P<closed>\]?)"
     r"|\{(?P<least>\d*)(?P<most>,\d+|(?<=\d),?)\}"
     r"|\(\?P=(?P<group>\w+)\)"
     r"|\(\?P<|\{",
     re.S,
 )
-_INSIDE = re.compile(rf"(-?)(\\[wWdDsS]|\\[pP]\{{[^{{}}]{{0,64}}\}})(-?)|{_ESCAPE}", re.S)
+_INSIDE = re.compile(rf"(-?)(\\[wWdDsS]|\\[pP]\{{[^{{}}]{{0,64}}\}})(-?)|\[:[a-z]{{4,6}}:\]|{_ESCAPE}", re.S)
 # In Python and pydantic a word may be in any script. A value passes if either language would take it.
 _WORD = r"\p{L}\p{M}\p{N}_"
 _ASCII_NON_WORD = r"\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f"
 _SPELLINGS = {r"\w": f"[{_WORD}]", r"\Z": "$", r"\<": "<", r"\>": ">", "{": r"\{", "(?P<": "(?<"}
+_POSIX_CLASSES = {  # pydantic's engine has them
+    "[:alpha:]": "A-Za-z",
+    "[:alnum:]": "0-9A-Za-z",
+    "[:digit:]": "0-9",
+    "[:xdigit:]": "0-9A-Fa-f",
+    "[:lower:]": "a-z",
+    "[:upper:]": "A-Z",
+    "[:word:]": "0-9A-Z_a-z",
+    "[:space:]": r"\t-\r ",
+    "[:blank:]": r"\t ",
+    "[:punct:]": r"!-/:-@\[-`{-~",
+    "[:graph:]": "!-~",
+    "[:print:]": " -~",
+    "[:cntrl:]": r"\x00-\x1f\x7f",
+    "[:ascii:]": r"\x00-\x7f",
+}
 _PROPERTY = re.compile(r"\\[pP]\{")
 
 
@@ -49,12 +65,17 @@ def _standard(token: re.Match[str]) -> str:
         return f"{{{token['least'] or 0}{token['most']}}}"
     if token["group"]:
         return rf"\k<{token['group']}>"
-    return _SPELLINGS.get(token[0], token[0])
+    return _respelled(token[0], _SPELLINGS)
+
+
+def _respelled(token: str, spellings: dict[str, str]) -> str:
+    # zod escapes every letter that is not ASCII, which the standard forbids.
+    return spellings.get(token, token) if token.isascii() else token[1:]
 
 
 def _standard_member(member: re.Match[str], widened: dict[str, str]) -> str:
     before, shorthand, after = member.groups()
     if not shorthand:
-        return member[0]
+        return _respelled(member[0], _POSIX_CLASSES)
     # A dash beside a shorthand can be no range, so it is a dash.
     return "".join([before and r"\-", widened.get(shorthand, shorthand), after and r"\-"])

@@ -1,6 +1,8 @@
 """A caller's JSON Schema: compiled once, never fetched, and inlined where that is safe."""
 
 import json
+import math
+import re
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -15,6 +17,7 @@ from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.dialects import in_standard_form
 from litellm_glm.schema.inlining import Inlined, inline
+from litellm_glm.schema.jsontext import Json
 from litellm_glm.schema.walking import rewritten
 
 _UNWRITABLE = "A schema in the request is nested too deeply, or holds a value that is not JSON."
@@ -28,13 +31,27 @@ def _with_or_without_zone(name: str) -> Callable[[str], bool]:
 
 # Models write local times, and pydantic reads them.
 _FORMATS = {name: _with_or_without_zone(name) for name in ("date-time", "time")}
+# ISO 8601, which pydantic and zod read, has the signs and fractions that the standard's grammar lacks.
+_DURATION = re.compile(
+    r"[-+]?P(?=.)(?:\d+Y)?(?:\d+M)?(?:\d+W)?(?:\d+D)?(?:T(?=.)(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?)?", re.A
+)
+_FORMATS["duration"] = lambda text: bool(_DURATION.fullmatch(text))
 
 
-def source_of(schema: object) -> bytes:
+def written(schema: Json) -> tuple[Json, bytes]:
+    """A schema that can be sent, and its source. pydantic writes a `default` of infinity, which JSON lacks."""
     try:
-        return jsontext.encode(schema)
+        source = jsontext.encode(schema)
+        if b"Infinity" in source or b"NaN" in source:
+            schema = rewritten(schema, _without_infinities)
+            source = jsontext.encode(schema)
     except (TypeError, ValueError, RecursionError):
         raise InvalidRequest(_UNWRITABLE) from None
+    return schema, source
+
+
+def _without_infinities(node: Json) -> Json:
+    return {key: value for key, value in node.items() if not isinstance(value, float) or math.isfinite(value)}
 
 
 def _pointer(steps: list[str | int]) -> str:

@@ -191,6 +191,9 @@ def test_a_remote_reference_is_never_fetched(door, tmp_path):
         ({"type": "string", "format": "date"}, "2027-01-31", "tomorrow"),
         ({"type": "string", "format": "date-time"}, "2027-01-31T10:00:00", "2027-01-31T25:00:00"),
         ({"type": "string", "format": "time"}, "10:00:00+01:00", "ten"),
+        ({"type": "string", "format": "duration"}, "-P1DT0.5S", "PT"),
+        ({"type": "string", "format": "uri"}, "https://example.com/北京", "北 京"),
+        ({"type": "array", "items": [{"type": "string", "contentEncoding": "base64url"}]}, ["YWI"], [1]),
         ({"type": "string", "format": "path"}, "a.py", 1),
     ],
 )
@@ -257,7 +260,8 @@ def test_a_broken_rule_is_named_without_the_models_words(member, rule):
         (r"^(?P<q>['`]).*(?P=q)$", "'a'", "'a`"),
         (r"^\<b\>$", "<b>", "b"),
         (r"^[\p{L}\u{1F600}]\p{N}{2}$", "😀12", "a1"),
-        (r"^[[:alpha:]]$|^x$", "x", "1"),
+        (r"^[[:alpha:][:punct:]]+$", "ab[", "a1"),
+        (r"^\北\ [\é\_]", "北 é", "北 e"),
     ],
 )
 def test_a_pattern_may_be_written_for_javascript_python_or_pydantic(pattern, good, bad):
@@ -299,6 +303,12 @@ def test_a_unicode_class_is_kept_from_the_vendor(host, kept):
 def test_a_unicode_class_is_still_checked(door):
     wrong, right = (Turn(calls=[Call("plan", {"a": label})]) for label in ("a\tb", "ab"))
     assert door.ask(wrong, right, tools=[taking(holding(LABEL), strict=True)]).calls == [("plan", {"a": "ab"})]
+
+
+def test_a_default_that_json_lacks_is_left_out():
+    schema = pydantic.create_model("Search", radius=(float, float("inf"))).model_json_schema()
+    body = lower("vllm", tools=[taking(schema)], tool_choice="none", response_format=as_schema(schema)).body
+    assert json.dumps(body, allow_nan=False).count('"radius"') == 2
 
 
 def test_a_format_is_only_a_remark_without_strict():

@@ -10,7 +10,7 @@ from litellm_glm.core.request.tools import Tool, Toolset
 from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
-from litellm_glm.schema.schemas import Schema, schema_from, source_of
+from litellm_glm.schema.schemas import Schema, schema_from, written
 
 FORMAT_TYPES = ("text", "json_object", "json_schema")
 
@@ -124,9 +124,10 @@ def read_format(given: object) -> Format | None:
         raise InvalidRequest("response_format needs a json_schema object with a schema.", fragment=given)
     if not described.get("schema"):
         return Format(given)
-    schema = schema_from(source_of(described["schema"]), described.get("strict") is True)
+    root, source = written(described["schema"])
+    schema = schema_from(source, described.get("strict") is True)
     schema.require_usable("response_format")
-    return Format(given, schema)
+    return Format(given | {"json_schema": described | {"schema": root}}, schema)
 
 
 def _in_openai_form(given: object) -> object:

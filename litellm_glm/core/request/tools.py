@@ -11,7 +11,7 @@ from litellm_glm.errors import InvalidRequest, UnsupportedRequest, quoted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 from litellm_glm.schema.patterns import without_property_classes
-from litellm_glm.schema.schemas import Schema, schema_from, source_of
+from litellm_glm.schema.schemas import Schema, schema_from, written
 from litellm_glm.schema.walking import rewritten
 
 POSSIBLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
@@ -82,7 +82,8 @@ def _add_function(toolset: Toolset, declared: Json, position: int, target: Targe
 
     # Some clients put `strict` beside the function.
     strict = function.get("strict", declared.get("strict")) is True
-    tool = Tool(name, wire_name(name), strict, source_of(parameters))
+    parameters, source = written(parameters)
+    tool = Tool(name, wire_name(name), strict, source)
     if (other := toolset.by_name.get(tool.wire_name)) and other.name != name:
         raise InvalidRequest(f"The tools {quoted(other.name)} and {quoted(name)} would have one name: rename one.")
     toolset.by_name[tool.name] = toolset.by_name[tool.wire_name] = tool
