@@ -1,16 +1,27 @@
 PYTHON ?= python3
 OLDEST_PYTHON ?= 3.10
 NEWEST_PYTHON ?= 3.13
+NEWEST_LITELLM := 1.116.0
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := pytest -q -n 2 --dist loadfile
+WITH_LITELLM := tests/plugin tests/memory
 
-.PHONY: demo test test-clients lint test-matrix bench soak
+.PHONY: demo test test-latest test-agents test-clients lint test-matrix bench soak
 
 demo: .venv/.base
 	$(BIN)/litellm-glm demo
 
-test: lint
-	$(BIN)/pytest -q -n 2 --dist loadfile
+test: lint .venv-newest/.installed
+	$(BIN)/$(PYTEST)
+	.venv-newest/bin/$(PYTEST) $(WITH_LITELLM)
+
+test-latest: .venv/.dev
+	scripts/environment.sh .venv-latest $(BIN)/python
+	.venv-latest/bin/$(PYTEST) $(WITH_LITELLM)
+
+test-agents: .venv/.dev
+	scripts/test_agents.sh $(ARGS)
 
 test-clients: .venv-clients/.installed
 	.venv-clients/bin/pytest -q tests/clients
@@ -22,7 +33,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 test-matrix: .venv/.dev
-	scripts/matrix.sh $(OLDEST_PYTHON) $(NEWEST_PYTHON)
+	scripts/matrix.sh $(OLDEST_PYTHON) $(NEWEST_PYTHON) $(NEWEST_LITELLM)
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -43,6 +54,10 @@ $(BIN)/python:
 
 .venv/.bench: .venv/.dev
 	$(INSTALL) --editable '.[bench]'
+	touch $@
+
+.venv-newest/.installed: .venv/.dev Makefile scripts/environment.sh
+	scripts/environment.sh .venv-newest $(BIN)/python $(NEWEST_LITELLM)
 	touch $@
 
 .venv-clients/.installed: pyproject.toml constraints.txt tests/clients/requirements.txt

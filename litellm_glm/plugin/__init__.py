@@ -1,7 +1,12 @@
 """The door into LiteLLM, and the only package that imports it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 PROVIDER = "glm"
 Function = Callable[..., Any]
+
+
+def is_ours(params: Mapping[str, Any]) -> bool:
+    """Whether a call's or a deployment's parameters name this provider."""
+    return params.get("custom_llm_provider") == PROVIDER or str(params.get("model")).startswith(f"{PROVIDER}/")

@@ -9,6 +9,7 @@ from litellm_glm.catalog.models import UNKNOWN, model_for
 from litellm_glm.core.request.content import is_signed
 from litellm_glm.memory.cleaning import Cleaning, fields_of
 from litellm_glm.plugin import PROVIDER
+from litellm_glm.plugin.patches import messages as messages_patches
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.schema.jsontext import Json
 
@@ -38,6 +39,14 @@ class HistoryCleaner(CustomLogger):
             return None  # GLM behind another provider wants its reasoning back too
         cleaned = await _cleaned(conversation)
         return None if cleaned is conversation else {**kwargs, field: cleaned}
+
+    async def async_post_call_failure_hook(
+        self, request_data: Json, original_exception: Exception, *_: Any, **__: Any
+    ) -> None:
+        """The proxy is about to answer with this error."""
+        on_messages = str((request_data.get("proxy_server_request") or {}).get("url")).endswith("/v1/messages")
+        if on_messages and not request_data.get("stream") and messages_patches.retry_after_of(original_exception):
+            messages_patches.RETRY_AFTER.expect_soon()
 
 
 def _model_of(kwargs: Json) -> str:

@@ -1,15 +1,15 @@
 """Our errors as the LiteLLM exceptions that make retries, cooldowns and fallbacks do the right thing."""
 
-import sys
 from functools import partial
 from typing import Any
 
 import httpx
 from litellm import exceptions
+from litellm.litellm_core_utils.llm_response_utils.get_headers import get_response_headers
 
 from litellm_glm.catalog.refusals import Failure
 from litellm_glm.errors import GLMError, HostError
-from litellm_glm.plugin import PROVIDER, Function
+from litellm_glm.plugin import PROVIDER
 from litellm_glm.reports import LOG_KEY
 from litellm_glm.schema.jsontext import Json
 
@@ -37,25 +37,31 @@ _MID_STREAM_TYPES = {
     for kind in (*_TYPES.values(), _UNREACHABLE)
 }
 _PLAIN_TYPES = {mid_stream: kind for kind, mid_stream in _MID_STREAM_TYPES.items()}
+_NOT_PASSED_ON = ("content-encoding", "retry-after")  # there is no body, and the core has checked the time
 # The real request would carry the key along with the exception.
 _REQUEST = httpx.Request("POST", "https://glm.invalid/chat/completions")
 
 
 def as_litellm(error: GLMError, model: str, report: Json | None = None) -> Exception:
     retry_after = error.retry_after if isinstance(error, HostError) else None
-    headers = {"retry-after": retry_after} if retry_after else {}
+    given = (report or {}).get("headers", {}).items()
+    headers = {name: value for name, value in given if name not in _NOT_PASSED_ON and (name + value).isascii()}
+    headers |= {"retry-after": retry_after} if retry_after else {}
     response = httpx.Response(error.failure.status, headers=headers, request=_REQUEST)
     exception: Exception = _TYPES[error.failure](
         message=f"{type(error).__name__}: {error}", llm_provider=PROVIDER, model=model, response=response
     )
     if error.failure is Failure.CONNECTION:
         exception.__class__ = _UNREACHABLE
+    if isinstance(error, HostError) and error.code:
+        vars(exception).update(code=error.code, provider_specific_fields={"code": error.code})
     exception.__cause__ = error
     vars(exception)[LOG_KEY] = report
     # LiteLLM's exceptions cannot be unpickled or copied, which breaks a process pool that one is raised in.
     vars(exception)["__reduce_ex__"] = partial(_recipe, error, model, report)
-    if headers:
-        vars(exception)["headers"] = headers  # the proxy passes only these on to its client
+    vars(exception)["litellm_response_headers"] = response.headers
+    if retry_after:  # the proxy passes these on as they are, in place of the response's with a prefix
+        vars(exception)["headers"] = get_response_headers(headers) | {"retry-after": retry_after}
     return exception
 
 
@@ -82,17 +88,6 @@ def as_final(exception: Exception) -> Exception | None:
     final: Exception = Exception.__new__(_PLAIN_TYPES[type(exception)], *exception.args)
     vars(final).update(vars(exception))
     return final
-
-
-def pass_retry_after(original: Function) -> Function:
-    def error_response(*args: Any, **kwargs: Any) -> Any:
-        response = original(*args, **kwargs)
-        cause = getattr(sys.exc_info()[1], "__cause__", None)  # the route calls this while it handles the exception
-        if isinstance(cause, HostError) and cause.retry_after:
-            response.headers["retry-after"] = cause.retry_after
-        return response
-
-    return error_response
 
 
 def _recipe(error: GLMError, model: str, report: Json | None, _protocol: int) -> tuple[object, ...]:

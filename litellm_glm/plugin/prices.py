@@ -22,6 +22,7 @@ def register_known_models() -> None:
     # LiteLLM's own list may know a model that ours does not.
     listed = [key.removeprefix("zai/") for key in litellm.model_cost if key.startswith("zai/")]
     _register([*(prefix + name for prefix in _PREFIXES for name in MODELS), *listed])
+    litellm.models_by_provider[PROVIDER] = {f"{PROVIDER}/{name}" for name in (*MODELS, *listed)}
 
 
 def prepare_model(name: str, litellm_params: Json) -> None:

@@ -34,5 +34,5 @@ class Provider(CustomLLM):
         return chunks
 
     def astreaming(self, *_: Any, **arguments: Any) -> Any:
-        # LiteLLM calls this in a worker thread and never awaits it, so `compat` opens the stream.
+        # LiteLLM calls this in a worker thread and never awaits it, so a patch opens the stream.
         return AsyncChunks(Invocation(arguments, stream=True))

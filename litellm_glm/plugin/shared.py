@@ -1,15 +1,13 @@
 """The plugin's memory store, shared through the Redis that LiteLLM already has, if it has one."""
 
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import litellm
 from litellm.caching.redis_cache import RedisCache
 
 from litellm_glm.memory.store import Entries, Store
-
-_PROXY = "litellm.proxy.proxy_server"  # looked up, never imported: that takes seconds and needs the proxy extra
+from litellm_glm.plugin.patches import proxy
 
 
 class RedisBackend:
@@ -31,22 +29,9 @@ class RedisBackend:
         pipeline.execute()
 
 
-def proxy_router() -> Any:
-    """The Router of the proxy that this process is, if it is one."""
-    return getattr(sys.modules.get(_PROXY), "llm_router", None)
-
-
 def find_redis() -> RedisBackend | None:
-    return next((RedisBackend(cache) for cache in _caches() if isinstance(cache, RedisCache)), None)
-
-
-def _caches() -> Iterator[object]:
-    yield getattr(litellm.cache, "cache", None)
-    yield getattr(sys.modules.get(_PROXY), "redis_usage_cache", None)
-    router = proxy_router()
-    # Newer LiteLLM deprecates `Router.cache`.
-    store = router.health().store if hasattr(router, "health") else getattr(router, "cache", None)
-    yield getattr(store, "redis_cache", None)
+    caches = (getattr(litellm.cache, "cache", None), *proxy.caches())
+    return next((RedisBackend(cache) for cache in caches if isinstance(cache, RedisCache)), None)
 
 
 STORE = Store(find_redis)

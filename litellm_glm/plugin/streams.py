@@ -1,28 +1,38 @@
 """A driver's batches as the chunks that LiteLLM's stream wrapper needs, in the order that it needs them."""
 
 from collections import deque
+from collections.abc import Iterator
 
 from litellm.types.utils import ModelResponseStream
 
+from litellm_glm.core.pieces import Piece, Pulse, Reasoning, Text
 from litellm_glm.drive import awaiting, blocking
 from litellm_glm.drive.batching import Batch
 from litellm_glm.errors import GLMError
 from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.exceptions import as_mid_stream
 from litellm_glm.plugin.invocation import Invocation
+from litellm_glm.plugin.patches import internals, opening, takeover
 from litellm_glm.schema.jsontext import Json
 
+_TAKEOVERS = {"messages": takeover.ON_MESSAGES, "responses": takeover.ON_RESPONSES}
 
-class _Chunks:
+
+class _Chunks(opening.Source):
     def __init__(self, invocation: Invocation) -> None:
+        super().__init__()
         self.invocation = invocation
         self._ready: deque[Json | Exception] = deque()
         self._begun = False
-        self.hidden_params: Json = {}  # LiteLLM puts these on the chunks of its own providers, but not on ours
+        self._in_think_tag = False
 
     def _take(self, batch: Batch) -> None:
         head = self.invocation.exchange.head
-        chunks = [head.chunk(piece) for piece in batch.pieces]
+        if not self._begun:
+            self.invocation.output_begins()
+            self.headers, self.shown_headers = self.invocation.exchange.headers, self.invocation.provider_headers
+        pieces = self._merged(batch) if self.invocation.merges_reasoning else batch.pieces
+        chunks = [head.chunk(piece) for piece in pieces]
         if batch.last:
             completion = self.invocation.succeeded()
             # LiteLLM rebuilds the finish chunk, so the facts need another. An empty one would upset its bridges.
@@ -34,24 +44,54 @@ class _Chunks:
         self._begun = True
         self._ready += chunks
 
+    def _merged(self, batch: Batch) -> Iterator[Piece]:
+        """`merge_reasoning_content_in_choices`, which LiteLLM's stream wrapper skips for a custom provider."""
+        for piece in batch.pieces:
+            if isinstance(piece, Reasoning):
+                yield Text(piece.text if self._in_think_tag else f"<think>{piece.text}")
+                self._in_think_tag = True
+            elif isinstance(piece, Pulse):
+                yield piece
+            elif isinstance(piece, Text):
+                yield Text(self._end_of_thought() + piece.text)
+            else:
+                if self._in_think_tag:
+                    yield Text(self._end_of_thought())
+                yield piece
+        if batch.last and self._in_think_tag:
+            yield Text(self._end_of_thought())
+
+    def _end_of_thought(self) -> str:
+        was_open, self._in_think_tag = self._in_think_tag, False
+        return "</think>" if was_open else ""
+
     def _fail(self, error: GLMError) -> None:
         exchange = self.invocation.exchange
         if not self._begun:
             raise self.invocation.failed(error) from error
+        # On the other APIs, merged reasoning has gone out as text, which no fallback may continue.
+        answered = exchange.outlet.has_answered or (self._in_think_tag and self.invocation.bridged)
+        if self._in_think_tag:
+            self._ready.append(exchange.head.chunk(Text(self._end_of_thought())))
         if usage := self.invocation.bill.enter_broken_stream(self.invocation.wasted):
             self._ready.append(exchange.head.chunk() | {"usage": usage})
-        if not exchange.outlet.has_answered:
-            self.invocation.let_router_see_failure()
-        exception, outlet = self.invocation.exception(error), exchange.outlet
-        self._ready.append(as_mid_stream(exception, answered=outlet.has_answered, text=outlet.text_shown))
+        if not answered:
+            self._allow_takeover()
+        exception = self.invocation.exception(error)
+        self._ready.append(as_mid_stream(exception, answered=answered, text=exchange.outlet.text_shown))
+
+    def _allow_takeover(self) -> None:
+        """Nothing is needed where the stream is sync: the Router recovers only chat there."""
 
     def _pop(self) -> ModelResponseStream:
         item = self._ready.popleft()
         if isinstance(item, Exception):
             raise item
+        if self.hidden_params is None:
+            opening.ADOPTION.missed()
         chunk = ModelResponseStream(**item)
         served = {"custom_llm_provider": PROVIDER, "provider_response_model": item["model"]}
-        chunk._hidden_params = self.hidden_params | served
+        internals.hide_in(chunk, (self.hidden_params or {}) | served)
         return chunk
 
 
@@ -91,10 +131,19 @@ class AsyncChunks(_Chunks):
             except GLMError as error:
                 self._fail(error)
 
+    def _allow_takeover(self) -> None:
+        invocation = self.invocation
+        if invocation.routed and (patch := _TAKEOVERS.get(invocation.api)):
+            patch.expect_soon()
+            if invocation.api == "messages":
+                internals.let_router_see_failure(invocation.logging)
+
     def __aiter__(self) -> "AsyncChunks":
         return self
 
     async def __anext__(self) -> ModelResponseStream:
+        if not self._begun:
+            opening.EARLY_OPENING.missed()
         await self.open()
         return self._pop()
 

@@ -1,9 +1,11 @@
 """Sends asks through LiteLLM's HTTP clients, which carry its TLS, proxy and pool settings."""
 
 import re
-from collections.abc import Callable, Mapping
+from base64 import b64encode
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
 import httpx
 import litellm
@@ -16,10 +18,12 @@ from litellm.llms.custom_httpx.http_handler import (
     get_httpx_client,
 )
 
+from litellm_glm.core.credentials import key_in
 from litellm_glm.core.endpoint import Endpoint
 from litellm_glm.drive.job import library_of
 from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.plugin import PROVIDER
+from litellm_glm.plugin.patches.internals import http_client_of
 from litellm_glm.schema.jsontext import Json
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -27,30 +31,30 @@ _FRAMING = ("content-length", "transfer-encoding")  # a caller cannot know them 
 
 
 class Transport:
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        headers: Mapping[str, object],
-        timeout: float | httpx.Timeout | None,
-        ssl_verify: object,
-        client: object,
-        *,
-        asynchronous: bool,
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, arguments: Json) -> None:
+        """`arguments` are those that LiteLLM gave the handler."""
         self.url = endpoint.url
         self.headers = {"content-type": "application/json", **endpoint.host.headers}
         if endpoint.key:
             self.headers["authorization"] = f"Bearer {endpoint.key}"
-        for name, value in headers.items():
+        for name, value in (arguments["headers"] or {}).items():
             if not (_HEADER_NAME.fullmatch(name) and (text := str(value)).isascii() and text.isprintable()):
                 raise InvalidRequest(
                     f"The header {quoted(name)} has a line break or another character that is not allowed."
                 )
             if name.lower() not in _FRAMING:
                 self.headers[name.lower()] = text.strip()
-        self.timeout = httpx.Timeout(timeout)
+        self.key = key_in(self.headers)  # the caller's own headers can replace `api_key`
+        if "@" in self.url and (parts := urlsplit(self.url)).username is not None:
+            # As httpx does by itself. aiohttp refuses a password in the address beside an Authorization header.
+            credentials = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
+            self.headers["authorization"] = f"Basic {b64encode(credentials).decode()}"
+            self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        self.shown_url = self.url.partition("?")[0].removesuffix("/chat/completions")  # a query may hold a secret
+        self.timeout = httpx.Timeout(arguments["timeout"])
+        ssl_verify = arguments["litellm_params"].get("ssl_verify")
         self._params = None if ssl_verify is None else {"ssl_verify": ssl_verify}
-        self._given = _callers_client(client, asynchronous)
+        self._given = _callers_client(arguments["client"], bool(arguments["acompletion"]))
         self.http = library_of(type(self._given)) if self._given else httpx
 
     # LiteLLM's client is fetched for each ask, because its cache of them expires and is bound to the event loop.
@@ -92,5 +96,5 @@ def _callers_client(client: object, asynchronous: bool) -> Any:
     if isinstance(client, AsyncHTTPHandler if asynchronous else HTTPHandler):
         return client.client
     if isinstance(client, openai.AsyncOpenAI if asynchronous else openai.OpenAI):
-        return client._client
+        return http_client_of(client)
     return litellm.aclient_session if asynchronous else litellm.client_session

@@ -21,6 +21,9 @@ class Ledger(CustomLogger):
         self._path, self._pause = Path(path), pause
         self._path.touch()
 
+    def renew(self):
+        self.mark = uuid.uuid4().hex
+
     @property
     def messages(self):
         return [{"role": "user", "content": self.mark}]

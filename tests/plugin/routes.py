@@ -12,7 +12,7 @@ from litellm_glm.testing import Call, Turn, Usage
 from tests.plugin.answers import Answer, read_chat, read_messages, read_responses
 from tests.support.doors import deployment, sdk_target
 from tests.support.processes import MASTER_KEY
-from tests.support.samples import MESSAGES, TOOLS
+from tests.support.samples import KEY, MESSAGES, TOOLS
 
 USAGE = Usage(1000, 100, cached=800, reasoning=60)
 COST = (200 * 1.40 + 800 * 0.26 + 100 * 4.40) / 1e6  # of USAGE on glm-5.2
@@ -52,6 +52,7 @@ def group_config(host, gpt, claude):
         deployment(host, name="own-price", cache_read_input_token_cost=0.0, **prices),
         deployment(host, settings={"stream_arguments": True}, name="previews"),
         deployment(host, "*", name="glm/*"),
+        {"model_name": "zai", "litellm_params": {"model": "zai/glm-5.2", "api_base": host.url, "api_key": KEY}},
         gpt.deployment("gpt", **prices),
         claude.deployment("claude", **prices),
     ]

@@ -29,8 +29,7 @@ def test_a_tool_loop_completes(gateway, host, route, stream):
 
     assert [call[1:] for call in first.calls] == [("read_file", {"path": "Makefile", "line": 7}), ("run_tests", {})]
     assert (first.reasoning, first.finish, first.tokens) == ([THOUGHT], "tool_calls", (1000, 800, 100))
-    # LiteLLM does not tell a provider that a sync call came through Messages.
-    assert first.text == ("" if (gateway.kind, route) == ("sync", "messages") else PREAMBLE)
+    assert first.text == PREAMBLE
 
     second = gateway.ask(route, SOUND, stream=stream, history=[MESSAGES[1], *sent_back(route, first)])
 

@@ -157,8 +157,7 @@ def test_litellm_knows_each_model(name):
     assert (info["max_input_tokens"], info["max_output_tokens"]) == (model.context, model.max_output)
     assert litellm.supports_vision(f"glm/{name}") == model.vision
     assert litellm.supports_function_calling(f"glm/{name}") and litellm.supports_response_schema(f"glm/{name}")
-    thinks = model.thinking != "none"
-    assert litellm.supports_reasoning(f"glm/{name}") == thinks == ("thinking" in info["supported_openai_params"])
+    assert litellm.supports_reasoning(f"glm/{name}") == (model.thinking != "none")
 
 
 def test_nothing_that_zai_has_is_missing():

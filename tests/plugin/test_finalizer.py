@@ -1,6 +1,7 @@
 """A context variable that is set during a garbage collection can crash Python 3.11 and older."""
 
 import contextvars
+import sys
 
 import litellm
 import pytest
@@ -10,6 +11,7 @@ from tests.support.doors import sdk_target
 from tests.support.samples import MESSAGES
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the patch is not needed, and not installed")
 @pytest.mark.parametrize("correlated", [False, True])
 def test_a_streams_finalizer_sets_context_variables_only_to_change_them(host, run, monkeypatch, correlated):
     async def opened():

@@ -3,7 +3,6 @@
 import ssl
 import subprocess
 import sys
-from dataclasses import replace
 
 import httpx
 import litellm
@@ -12,7 +11,7 @@ import pytest
 from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
 import litellm_glm
-from litellm_glm.plugin import compat, transport
+from litellm_glm.plugin import transport
 from litellm_glm.testing import DROP, Call, Turn
 from tests.plugin.routes import SOUND
 from tests.support.doors import SDK, sdk_target
@@ -32,7 +31,7 @@ def test_importing_the_package_imports_no_framework():
 
 def test_registering_again_changes_nothing():
     def state():
-        return [litellm.custom_provider_map[:], litellm.callbacks[:], litellm.main.get_optional_params]
+        return [litellm.custom_provider_map[:], litellm.callbacks[:], litellm.main.completion]
 
     litellm_glm.register()
     before = state()
@@ -42,50 +41,12 @@ def test_registering_again_changes_nothing():
     assert state() == before
 
 
-@pytest.mark.parametrize("wrapper", compat.WRAPPERS, ids=lambda wrapper: wrapper.wrap.__name__)
-def test_litellm_still_has_what_we_wrap(wrapper):
-    if wrapper.proxy_only:
-        pytest.importorskip("fastapi")
-    assert wrapper.find(), f"LiteLLM has changed, so {wrapper.loss}"
-
-
-def test_a_target_with_other_parameters_counts_as_gone():
-    assert replace(compat.WRAPPERS[0], parameter="renamed").find() is None
-
-
-WITHOUT_WRAPPERS = """
-import asyncio, dataclasses, litellm, litellm_glm
-from litellm_glm.plugin import compat
-from litellm_glm.testing import SimulatedHost, Turn
-gone = ("litellm.main:gone", "litellm.gone:gone")
-compat.WRAPPERS = [dataclasses.replace(each, places=gone) for each in compat.WRAPPERS]
-litellm_glm.register()
-litellm_glm.register()
-async def main(host):
-    target = dict(model="glm/glm-5.2", api_base=host.url)
-    stream = await litellm.acompletion(**target, messages=[dict(role="user", content="Hello")], stream=True)
-    print("".join([chunk.choices[0].delta.content or "" async for chunk in stream]))
-    print((await litellm.aresponses(**target, input="Hello")).output[-1].content[0].text)
-with SimulatedHost(Turn("Fine.", reasoning="Hm.")) as host:
-    asyncio.run(main(host))
-"""
-
-
-def test_the_plugin_works_with_one_warning_when_its_targets_are_gone():
-    done = python(WITHOUT_WRAPPERS)
-
-    assert done.stdout.split() == ["Fine.", "Fine."]
-    assert done.stderr.count("LiteLLM has changed its internals") == 1
-
-
 def test_other_providers_get_what_litellm_alone_gives_them(host, peers):
     host.script(SOUND)
     zai = {"model": "zai/glm-5.2", "api_base": host.url, "api_key": KEY}
 
     with pytest.raises(litellm.UnsupportedParamsError):
         litellm.completion(**zai, messages=MESSAGES, seed=1)
-    listing = litellm.get_supported_openai_params
-    assert listing("gpt-4.1") == listing.__wrapped__("gpt-4.1")
     assert not hasattr(litellm.responses(**zai, input="Hello").output[0], "summary")
     stream = litellm.responses(**zai, input="Hello", stream=True)
     assert type(stream).__module__.startswith("litellm.")

@@ -4,58 +4,52 @@ The Router would refuse, or start a second response inside the first. Here the c
 reasoning is closed as its first block, and the fallback's blocks follow.
 """
 
-import inspect
 import re
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
 from litellm_glm.plugin.exceptions import allows_takeover
-from litellm_glm.plugin.responses import ENDINGS, Mender
+from litellm_glm.plugin.patches.events import ENDINGS, Mender
+from litellm_glm.plugin.patches.patch import Call, Patch
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
-Recovery = Callable[..., AsyncGenerator[Any, None]]
-
+_ROUTER_STREAMS = "litellm.router_rust.invoke.streaming"
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")
 _FRAME_END = re.compile(rb"\r?\n\r?\n")
 _DATA = re.compile(rb"^data: ?(\{.*)", re.MULTILINE)
 
 
-def on_responses(original: Recovery) -> Recovery:
-    signature = inspect.signature(original)
-
-    def fall_back(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, None]:
-        given = signature.bind(*args, **kwargs).arguments
-        source = given["source_iterator"]
-        mender = getattr(source, "mender", None)
-        if not (mender and mender.has_reasoned):
-            return original(*args, **kwargs)
-        if "output_started" in given:
-            given["output_started"] = False
-        source.collected_chat_completion_chunks = []  # or their usage is added to that of the answer delivered
-        return _after_reasoning_item(mender, original(**given))
-
-    return fall_back
+def _follows_our_reasoning(call: Call) -> bool:
+    mender = getattr(call["source_iterator"], "mender", None)
+    return isinstance(mender, Mender) and mender.has_reasoned
 
 
-def on_messages(original: Recovery) -> Recovery:
-    signature = inspect.signature(original)
+def _on_responses(call: Call) -> AsyncGenerator[Any, None]:
+    source = call["source_iterator"]
+    with ON_RESPONSES.guard():
+        source.collected_chat_completion_chunks.clear()  # or their usage is added to that of the answer delivered
+    fallback = call.proceed(output_started=False) if call["output_started"] else call.proceed()
+    return _after_reasoning_item(source.mender, fallback)
 
-    def recover(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, None]:
-        given = signature.bind(*args, **kwargs).arguments
-        progress = given.get("progress")  # later versions of LiteLLM gather their flags here
-        committed = progress.has_generated_content if progress else given.get("has_generated_content")
-        if not (committed and allows_takeover(given["stream_error"])):
-            return original(*args, **kwargs)
-        if progress:
-            given["progress"] = replace(progress, has_generated_content=False, message_start_sent=False)
+
+def _follows_our_thinking(call: Call) -> bool:
+    progress = call["progress"]  # later versions of LiteLLM gather their flags here
+    return allows_takeover(call["stream_error"]) and bool(
+        progress.has_generated_content if progress else call["has_generated_content"]
+    )
+
+
+def _on_messages(call: Call) -> AsyncGenerator[bytes, None]:
+    changes: Json = {}
+    with ON_MESSAGES.guard():
+        if progress := call["progress"]:
+            changes["progress"] = replace(progress, has_generated_content=False, message_start_sent=False)
         else:
-            given["has_generated_content"] = False
-        return _after_thinking_block(original(**given))
-
-    return recover
+            changes["has_generated_content"] = False
+    return _after_thinking_block(call.proceed(**changes))
 
 
 async def _after_reasoning_item(mender: Mender, fallback: AsyncGenerator[Any, None]) -> AsyncGenerator[Any, None]:
@@ -102,3 +96,21 @@ def _moved_on(frame: bytes, usage: Json) -> Iterator[bytes]:
 
 def _frame(event: Json) -> bytes:
     return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), jsontext.encode(event))
+
+
+ON_RESPONSES = Patch(
+    "litellm.router:Router._aresponses_fallback_attempt",
+    f"{_ROUTER_STREAMS}:_responses_fallback_attempt",
+    needs=("source_iterator",),
+    applies=_follows_our_reasoning,
+    around=_on_responses,
+    loss="a Responses stream does not fall back cleanly after reasoning",
+)
+ON_MESSAGES = Patch(
+    "litellm.router:Router._aanthropic_messages_recover_stream_error",
+    f"{_ROUTER_STREAMS}:_anthropic_recover_stream_error",
+    needs=("stream_error",),
+    applies=_follows_our_thinking,
+    around=_on_messages,
+    loss="a Messages stream does not fall back after reasoning",
+)

@@ -1,16 +1,13 @@
 """Mends the output of LiteLLM's Responses bridge, above all its reasoning, whose layout strict clients reject."""
 
 from collections import deque
-from collections.abc import Callable
 from functools import cache
 from itertools import groupby
 from typing import Any
 
 from litellm.types.llms import openai as events
 
-from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.exceptions import as_final
-from litellm_glm.reports import RESPONSE_KEY
 from litellm_glm.schema.jsontext import Json
 
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -20,26 +17,9 @@ _ARGUMENTS = "response.function_call_arguments.delta"
 _ITEM_EVENTS = ("response.output_item.added", "response.output_item.done")
 
 
-def mend_responses(original: Callable[..., Any]) -> Callable[..., Any]:
-    def transform(*args: Any, **kwargs: Any) -> Any:
-        response = original(*args, **kwargs)
-        fields = getattr(kwargs.get("chat_completion_response"), "provider_specific_fields", None)
-        if isinstance(fields, dict) and RESPONSE_KEY in fields:
-            response.provider_specific_fields = fields
-            _mend_output(response)
-        return response
-
-    return transform
-
-
-def mend_streams(original: Callable[..., Any]) -> Callable[..., Any]:
-    def initialise(stream: Any, *args: Any, **kwargs: Any) -> None:
-        original(stream, *args, **kwargs)
-        if stream.custom_llm_provider == PROVIDER:
-            stream.__class__ = _mended(stream.__class__)  # so that no other provider's events pass through our code
-            stream.mender = Mender()
-
-    return initialise
+def mend_stream(stream: Any) -> None:
+    stream.__class__ = _mended(stream.__class__)  # so that no other provider's events pass through our code
+    stream.mender = Mender()
 
 
 class Mender:
@@ -63,7 +43,7 @@ class Mender:
         elif not (kind.startswith(_SUMMARY) or (kind in _ITEM_EVENTS and event.item.type == "reasoning")):
             self.close()
             if kind in ENDINGS:
-                _mend_output(event.response)
+                mend_output(event.response)
             self._send(event)
 
     def close(self) -> None:
@@ -102,6 +82,8 @@ class Mender:
 
 @cache
 def _mended(bridge: Any) -> type:
+    queue_arguments = bridge._queue_tool_call_delta_events  # overriding a name that is gone would fail in silence
+
     class MendedStream(bridge):  # type: ignore[misc]
         def __next__(self) -> Any:
             while not self.mender.ready:
@@ -119,7 +101,7 @@ def _mended(bridge: Any) -> type:
             return self.mender.ready.popleft()
 
         def _queue_tool_call_delta_events(self, *args: Any, **kwargs: Any) -> None:
-            super()._queue_tool_call_delta_events(*args, **kwargs)
+            queue_arguments(self, *args, **kwargs)
             self._pending_tool_events[:] = _rejoined(self._pending_tool_events)
 
     return MendedStream
@@ -138,7 +120,7 @@ def _rejoined(queued: list[Any]) -> list[Any]:
     return joined
 
 
-def _mend_output(response: Any) -> None:
+def mend_output(response: Any) -> None:
     for item in response.output:
         if getattr(item, "type", None) == "reasoning" and not getattr(item, "summary", None):
             item.summary = [_summary(part.text) for part in item.content]

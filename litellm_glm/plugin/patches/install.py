@@ -1,0 +1,35 @@
+"""The list of patches. docs/apis.md says what each is for."""
+
+import sys
+
+from litellm_glm.plugin.patches import (
+    finalizer,
+    gemini,
+    health,
+    messages,
+    opening,
+    proxy,
+    registry,
+    responses,
+    stops,
+    takeover,
+)
+
+EVERYWHERE = (
+    stops.ALL_STOPS,
+    opening.EARLY_OPENING,
+    opening.ADOPTION,
+    messages.BRIDGE,
+    responses.BRIDGE,
+    gemini.BRIDGE,
+    takeover.ON_MESSAGES,
+    takeover.ON_RESPONSES,
+    *([finalizer.IDLE_FINALIZER] if sys.version_info < (3, 12) else []),
+)
+IN_PROXY = (health.SETTINGS, messages.RETRY_AFTER)
+
+
+def install() -> None:
+    registry.enter_provider()
+    for patch in (*EVERYWHERE, *(IN_PROXY if proxy.is_loaded() else ())):
+        patch.install()

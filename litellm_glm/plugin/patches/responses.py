@@ -1,0 +1,65 @@
+"""Stands on both sides of LiteLLM's Responses bridge: refuses what it would drop unseen, and mends what it gives."""
+
+from typing import Any
+
+import litellm
+
+from litellm_glm.errors import UnsupportedRequest
+from litellm_glm.plugin import PROVIDER
+from litellm_glm.plugin.bridge import Bridge
+from litellm_glm.plugin.exceptions import as_litellm
+from litellm_glm.plugin.patches import events
+from litellm_glm.plugin.patches.patch import Call, Patch
+from litellm_glm.reports import RESPONSE_KEY
+
+_REFUSAL = (
+    "An item_reference in input cannot be honoured: earlier responses are not stored. Send the item itself "
+    "(in the Vercel AI SDK: providerOptions: {openai: {store: false}}), or set drop_params to go on without it."
+)
+
+
+def _cross(call: Call) -> Any:
+    options = call["request_kwargs"] or call  # newer versions of LiteLLM gather the keywords in one mapping
+    bridge = Bridge("responses", options.get("litellm_logging_obj"))
+    may_drop = litellm.drop_params is True or options.get("drop_params") is True
+    if _loses_items(call["input"]):
+        if not may_drop:
+            raise as_litellm(UnsupportedRequest(_REFUSAL), call["model"])
+        bridge.changes.append("item_reference: dropped")
+    return bridge.cross(call.proceed, lambda response: _mended(response, bridge))
+
+
+def _mended(response: Any, bridge: Bridge) -> Any:
+    with BRIDGE.guard():
+        if not isinstance(response, litellm.ResponsesAPIResponse):
+            events.mend_stream(response)
+            return response
+        events.mend_output(response)
+        if bridge.report:
+            response.provider_specific_fields = {RESPONSE_KEY: bridge.report}  # type: ignore[attr-defined]
+    return response
+
+
+def _loses_items(items: object) -> bool:
+    """The bridge skips every reference. Reasoning can be spared, and memory puts back text before a call."""
+    pending = False
+    for item in items if isinstance(items, list) else ():
+        kind = item.get("type") if isinstance(item, dict) else getattr(item, "type", None)
+        if kind == "item_reference" and isinstance(item, dict):
+            pending = pending or not str(item.get("id")).startswith("rs_")
+        elif kind == "function_call":
+            pending = False
+        elif pending:
+            return True
+    return pending
+
+
+BRIDGE = Patch(
+    "litellm.responses.litellm_completion_transformation.handler"
+    ":LiteLLMCompletionTransformationHandler.response_api_handler",
+    needs=("model", "input", "responses_api_request", "custom_llm_provider"),
+    applies=lambda call: call["custom_llm_provider"] == PROVIDER,
+    around=_cross,
+    loss="on Responses, an item_reference is dropped unseen, strict clients reject the reasoning, "
+    "and a fallback may continue half an answer",
+)
