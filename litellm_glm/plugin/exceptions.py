@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import httpx
+import openai
 from litellm import exceptions
 from litellm.litellm_core_utils.llm_response_utils.get_headers import get_response_headers
 
@@ -32,9 +33,12 @@ _TYPES: dict[Failure, Any] = {
 }
 # The Router never cools a deployment down for a bare APIConnectionError, so a dead host would stay in use.
 _UNREACHABLE = type("InternalServerError", (exceptions.InternalServerError, exceptions.APIConnectionError), {})
+# The Router retries a PermissionDeniedError only on another deployment, which is right for a spent quota too.
+_QUOTA_SPENT = type("RateLimitError", (exceptions.RateLimitError, openai.PermissionDeniedError), {})
+_BLENDS = {Failure.CONNECTION: _UNREACHABLE, Failure.QUOTA: _QUOTA_SPENT}
 _MID_STREAM_TYPES = {
     kind: type(kind.__name__, (exceptions.MidStreamFallbackError, kind), {})
-    for kind in (*_TYPES.values(), _UNREACHABLE)
+    for kind in (*_TYPES.values(), *_BLENDS.values())
 }
 _PLAIN_TYPES = {mid_stream: kind for kind, mid_stream in _MID_STREAM_TYPES.items()}
 _NOT_PASSED_ON = ("content-encoding", "retry-after")  # there is no body, and the core has checked the time
@@ -51,8 +55,7 @@ def as_litellm(error: GLMError, model: str, report: Json | None = None) -> Excep
     exception: Exception = _TYPES[error.failure](
         message=f"{type(error).__name__}: {error}", llm_provider=PROVIDER, model=model, response=response
     )
-    if error.failure is Failure.CONNECTION:
-        exception.__class__ = _UNREACHABLE
+    exception.__class__ = _BLENDS.get(error.failure, type(exception))
     if isinstance(error, HostError) and error.code:
         vars(exception).update(code=error.code, provider_specific_fields={"code": error.code})
     exception.__cause__ = error

@@ -86,7 +86,10 @@ def test_the_sdk_knows_the_provider():
     ("config", "sent"),
     [
         ({"topK": 40}, {"top_k": 40}),
-        ({"thinkingConfig": {"thinkingLevel": "HIGH"}}, {"chat_template_kwargs": {"reasoning_effort": "high"}}),
+        (
+            {"thinkingConfig": {"thinkingLevel": "HIGH"}},
+            {"chat_template_kwargs": {"enable_thinking": True, "reasoning_effort": "high"}},
+        ),
     ],
 )
 def test_geminis_options_reach_a_host_that_takes_them(client, host, config, sent):

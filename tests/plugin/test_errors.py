@@ -45,7 +45,7 @@ def test_the_table_here_has_every_code():
 def test_each_code_has_its_exception(door, code):
     error = door.ask(Refusal(code)).error
 
-    assert type(error) is EXPECTED[code]
+    assert isinstance(error, EXPECTED[code]) and type(error).__name__ == EXPECTED[code].__name__
     assert (type(error.__cause__), error.__cause__.code) == (litellm_glm.HostError, str(code))
 
 
@@ -67,7 +67,8 @@ def test_an_exception_can_be_copied_and_pickled(door, reply, clone):
 
     twin = clone(error)
 
-    assert (type(twin), twin.headers, twin.__cause__.code) == (litellm.RateLimitError, error.headers, "1308")
+    assert isinstance(twin, litellm.RateLimitError)
+    assert (twin.headers, twin.__cause__.code) == (error.headers, "1308")
     assert litellm_glm.report(twin).asks == 1
 
 

@@ -123,7 +123,8 @@ def make_router():
 
 
 @pytest.mark.parametrize(
-    ("code", "requests"), [(1302, 2), (1234, 2), (1120, 2), (1000, 1), (1113, 1), (1210, 1), (1311, 1), (1301, 1)]
+    ("code", "requests"),
+    [(1302, 2), (1308, 1), (1234, 2), (1120, 2), (1000, 1), (1113, 1), (1210, 1), (1311, 1), (1301, 1)],
 )
 def test_only_what_may_pass_is_retried(make_router, host, run, code, requests):
     host.script(Refusal(code, headers={"retry-after": "0"}))
