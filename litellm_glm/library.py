@@ -90,7 +90,7 @@ def deltas_present(reply: Reply, request: Request | None = None, *, settings: Gi
 
 def denormalize_request(request: Request, *, settings: GivenSettings = None) -> Json:
     """An OpenAI request as the JSON body to send to GLM."""
-    ask = _exchange(_plain_request(request), settings, drop_params=False).next_ask()
+    ask = _exchange(_plain_request(request), settings, Caller()).next_ask()
     assert ask
     body: Json = json.loads(ask.content)
     return body
@@ -99,10 +99,11 @@ def denormalize_request(request: Request, *, settings: GivenSettings = None) -> 
 def _fed(reply: Reply, request: Request | None, settings: GivenSettings) -> Exchange:
     events = reply if isinstance(reply, bytes | str | Mapping | BaseModel) else _listed(reply)
     asked = {} if request is None else _plain_request(request)
+    known = bool(asked.get("messages") or asked.get("tools"))
     model = asked.get("model") or _model_in(events) or "glm"
     asked |= {"model": model, "messages": asked.get("messages") or _ANY_CONVERSATION, "stream": False}
     # The request has been sent already, so nothing in it is refused now.
-    exchange = _exchange(asked, settings, drop_params=True)
+    exchange = _exchange(asked, settings, Caller(drop_params=True, request_known=known))
     exchange.next_ask()
     if isinstance(events, list):
         for event in events:
@@ -115,16 +116,16 @@ def _fed(reply: Reply, request: Request | None, settings: GivenSettings) -> Exch
     return exchange
 
 
-def offline_exchange(request: Json, settings: Settings, *, drop_params: bool) -> Exchange:
+def offline_exchange(request: Json, settings: Settings, caller: Caller) -> Exchange:
     """An exchange for a caller with neither an address nor a store."""
     if isinstance(model := request.get("model"), str):
         request = request | {"model": model.removeprefix("glm/")}
     host, settings = HOSTS[settings.host or "zai"], settings.model_copy(update={"memory": False})
-    return Exchange(with_extra_body(request), host, settings, Caller(drop_params=drop_params))
+    return Exchange(with_extra_body(request), host, settings, caller)
 
 
-def _exchange(request: Json, given: GivenSettings, *, drop_params: bool) -> Exchange:
-    return offline_exchange(request, read_settings(given).model_copy(update={"reasks": 0}), drop_params=drop_params)
+def _exchange(request: Json, given: GivenSettings, caller: Caller) -> Exchange:
+    return offline_exchange(request, read_settings(given).model_copy(update={"reasks": 0}), caller)
 
 
 def _plain_request(request: object) -> Json:

@@ -35,14 +35,15 @@ These replies are well formed. They pass, and no delta is reported.
 
 | Fault | Why it passes | What helps |
 |---|---|---|
-| A loop in the reasoning or the text | Sound answers repeat themselves too | `max_tokens` |
+| A loop whose wording changes, or whose unit is over 1,024 characters | Tables, lists and batches of edits look \
+the same | `max_tokens` |
 | The same call, turn after turn | Polling looks the same | A limit on the agent's steps |
 | Corruption inside valid JSON: a lost word, a wrong digit, half a file in a closed string | The arguments fit \
 the schema | Tighter schemas; tools that check their input |
 | An answer that ends early with `stop`, or announces a call and makes none | It is a valid answer | \
 `tool_choice: "required"` where a call must come |
-| A quoted example that the host's own parser made into a call | It arrives as a structured call | Approval for \
-dangerous tools |
+| An example outside any code fence, or a call that the reasoning only considers, which a hosted provider's parser \
+made into a call | It arrives as a structured call | Approval for dangerous tools |
 """
 
 

@@ -30,7 +30,7 @@ class Delta(str, Enum):
     VALUE_TYPE = (
         "value_type",
         "repair",
-        "A value is a string where the schema allows none, or an integer where only a string fits.",
+        "A value is a string that fits the schema only once it is parsed, or an integer where only a string fits.",
     )
     KEY_DAMAGED = "key_damaged", "repair", "Tags or white space surround a declared key."
     NAME_DAMAGED = "name_damaged", "repair", "Tags or white space surround a declared tool's name."
@@ -51,6 +51,8 @@ class Delta(str, Enum):
         "Native `<tool_call>` markup ends the reasoning, and there is no text.",
     )
     MARKUP_COPY = "markup_copy", "repair", "The text ends with a markup copy of a real call."
+    END_TOKEN = "end_token", "repair", "A token that ends a turn, such as `<|observation|>`, follows markup."
+    REASONING_PARTS = "reasoning_parts", "repair", "Reasoning comes as `thinking` parts of the content."
     REASONING_FIELD = "reasoning_field", "repair", "Reasoning is named `reasoning` or `reasoning_details`."
     THINK_TAGS = "think_tags", "repair", "Reasoning opens the text, in `<think>` tags or before a lone closing tag."
     BOX_MARKERS = "box_markers", "repair", "A vision model wraps its answer in box markers."
@@ -70,6 +72,24 @@ class Delta(str, Enum):
     ARGUMENTS_LOST = "arguments_lost", "ask again", "Arguments are empty, and the tool requires some."
     NAME_INVALID = "name_invalid", "ask again", "A call has no name, or one that no tool can have."
     MARKUP_CUT = "markup_cut", "ask again", "A declared tool's markup is cut short."
+    MARKUP_DAMAGED = "markup_damaged", "ask again", "A declared tool's markup has a tag out of place, or holds JSON."
+    MARKUP_UNFIT = "markup_unfit", "ask again", "Markup misses its tool's schema. After the last ask it is delivered."
+    MARKUP_DOUBTFUL = (
+        "markup_doubtful",
+        "ask again",
+        "Markup may be a call or an example: text follows it, or it stands among markup that is no call.",
+    )
+    MARKUP_BESIDE_CALLS = "markup_beside_calls", "ask again", "Markup beside real calls is cut, or is another call."
+    MARKUP_FORBIDDEN = "markup_forbidden", "ask again", "The text has a call's markup, and `tool_choice` is `none`."
+    ARGUMENT_SPILLED = "argument_spilled", "ask again", "A string holds the tags and value of a key that is missing."
+    NAME_CUT = (
+        "name_cut",
+        "ask again",
+        "A name is only the start of a declared one. After the last ask it is delivered.",
+    )
+    EXAMPLE_RUN = "example_run", "ask again", "A call begins inside an open code fence, or no tools were offered."
+    LOOP = "loop", "ask again", "The reasoning, the text or a call's arguments repeat themselves without end."
+    CALL_FLOOD = "call_flood", "ask again", "The same call comes 16 times in one reply."
     CALLS_MISSING = "calls_missing", "ask again", "The finish reason is `tool_calls`, and there are none."
     EMPTY_REPLY = "empty_reply", "ask again", "The turn stops with neither text nor calls."
     STOP_IN_REASONING = "stop_in_reasoning", "ask again", "A `stop` string ended the turn inside the reasoning."

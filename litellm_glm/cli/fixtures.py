@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from litellm_glm.core.caller import Caller
 from litellm_glm.errors import GLMError
 from litellm_glm.library import offline_exchange
 from litellm_glm.reports import RESPONSE_KEY, Report
@@ -68,7 +69,7 @@ class Fixture(BaseModel):
 
     def play(self) -> Outcome:
         """The pure functions know one reply without its status, so this drives an exchange itself."""
-        exchange = offline_exchange(self.request, read_settings(self.settings), drop_params=True)
+        exchange = offline_exchange(self.request, read_settings(self.settings), Caller(drop_params=True))
         replies = iter(self.replies)
         while ask := exchange.next_ask():
             reply = next(replies, self.replies[-1])

@@ -1,5 +1,6 @@
 """A copy of an openai client whose chat requests go through an exchange."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -21,7 +22,7 @@ def wrap(client: Client, settings: GivenSettings = None) -> Client:
         raise TypeError(f"wrap() takes an openai.OpenAI or AsyncOpenAI client, not {type(client).__name__}.")
     wrapped: Any = client.with_options()
     base: type = getattr(client, "unwrapped_class", type(client))
-    wrapped.__class__ = _wrapped_class(base, read_settings(settings))
+    wrapped.__class__ = _wrapped_class(base, read_settings(settings, os.environ.get))
     wrapped.relay_requests()
     return wrapped  # type: ignore[no-any-return]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.credentials import public_headers
+from litellm_glm.core.reply.calls import names_meant
 from litellm_glm.core.reply.events import Decoder
 from litellm_glm.core.reply.judge import Judge, Turn
 from litellm_glm.core.reply.reading import Reading
@@ -21,6 +22,9 @@ from litellm_glm.errors import (
 from litellm_glm.schema import jsontext
 
 _LONGEST_REFUSAL = 64 * 1024  # bytes
+_PAST_STOP = 2048  # bytes that are read after a stop string of ours, in the hope of the host's count of tokens
+_WAIT_FOR_USAGE, _WAIT_FOR_END = 2.0, 0.25  # seconds, once a turn has finished
+_SLACK = 0.05  # of the timeout, by which the HTTP client's own may come late
 
 
 class Ask:
@@ -38,12 +42,32 @@ class Ask:
         self._plan, self._caller = plan, plan.caller
         self._decoder = Decoder()
         self._refusal = b""  # the body of a reply whose status is an error
-        self._waiting_since = plan.journal.now()  # for the next payload
+        self._began = self._waiting_since = plan.journal.now()  # the second is for the next payload
+        self._cut_off = False  # we stopped reading before the reply's own end
 
     @property
     def heard_all(self) -> bool:
         """Whether the driver should stop reading."""
-        return self.error is not None or self._decoder.done or len(self._refusal) > _LONGEST_REFUSAL
+        return self.error is not None or self._decoder.done or self._cut_off
+
+    @property
+    def reached_end(self) -> bool:
+        """Whether the stream has said that it is over, so that its connection may serve again."""
+        return self._decoder.done
+
+    @property
+    def patience(self) -> float | None:
+        """Seconds that the next read may take, if the HTTP client's timeout will not do: a keep-alive resets that."""
+        reading, timeout = self.reading, self._caller.timeout
+        finished = reading.first is not None and reading.first.ending.reason is not None and reading.finished
+        waited = self._plan.journal.now() - self._waiting_since
+        if finished:
+            return (_WAIT_FOR_END if reading.usage else _WAIT_FOR_USAGE) - waited
+        return timeout - waited if timeout and waited > timeout * _SLACK else None
+
+    @property
+    def duration(self) -> float:
+        return self._plan.journal.now() - self._began
 
     @property
     def plain_reply(self) -> bytes | None:
@@ -53,9 +77,25 @@ class Ask:
     @property
     def usage(self) -> Usage | None:
         """None if the host neither wrote anything nor counted."""
-        if self.reading.usage or not self.reading.size:
-            return self.reading.usage
+        stated = self.reading.usage
+        if not self.reading.size or (stated and stated.tokens["completion_tokens"]):
+            return stated
         return estimated_usage(len(self.content), sum(draft.bytes_written for draft in self.reading.drafts.values()))
+
+    @property
+    def has_calls(self) -> bool:
+        draft = self.reading.first
+        return draft is not None and bool(draft.calls.calls or draft.words.markup.blocks)
+
+    @property
+    def tools_begun(self) -> frozenset[str]:
+        """The tools that the reply called or began to call, and that may be called."""
+        if (draft := self.reading.first) is None or not self.has_calls:
+            return frozenset()
+        given = {call.name for call in draft.calls.calls} | {block.name for block in draft.words.markup.blocks}
+        tools, choice = self._plan.tools.by_name, self._plan.choice
+        meant = {name: tools.get(name) for each in given for name in names_meant(each, tools)}
+        return frozenset(tool.name if tool else name for name, tool in meant.items() if choice.allows(tool))
 
     def begin(self, status: int, headers: Mapping[str, str]) -> None:
         self.status, self.headers = status, public_headers(headers, self._caller.secrets)
@@ -69,6 +109,7 @@ class Ask:
         size = self.reading.size
         if self.status >= 300:
             self._refusal += data
+            self._cut_off = len(self._refusal) > _LONGEST_REFUSAL
         else:
             try:
                 self.reading.take(self._decoder.feed(data))
@@ -76,21 +117,30 @@ class Ask:
                 self.error = error
         if self.reading.size > size or (self._decoder.streamed is False and not data.isspace()):
             self.resume()
+            if self._plan.stops and (drafts := self.reading.drafts.values()):
+                self._cut_off = all(draft.bytes_past_stop > _PAST_STOP for draft in drafts)
             return True
-        if (timeout := self._caller.timeout) and self._plan.journal.now() - self._waiting_since > timeout:
-            self.interrupt(HostTimeout(f"The host sent nothing but keep-alives for {timeout:g} seconds."))
+        if (patience := self.patience) is not None and patience <= 0:
+            self.expire()
         return False
 
+    def expire(self) -> None:
+        """`patience` has run out."""
+        self.interrupt(HostTimeout(f"The host sent nothing but keep-alives for {self._caller.timeout or 0:g} seconds."))
+
     def interrupt(self, error: GLMError) -> None:
-        """The connection failed. That is no loss if the turn had already finished."""
-        self._decoder.done = True
+        """The connection failed. That is no loss if the turn had already finished, or a stop string had ended it."""
+        self._cut_off = True
         drafts = self.reading.drafts.values()
-        if not (drafts and all(draft.finish for draft in drafts)):
+        if not (self.reading.finished or (drafts and all(draft.words.stop is not None for draft in drafts))):
             self.error = self.error or error
 
-    def verdict(self, *, last: bool) -> dict[int, Turn]:
+    def verdict(self, *, last: bool, text_shown: bool) -> dict[int, Turn]:
         """The turn of each choice, once the reply has ended. `last` says that no other ask may follow."""
         self._close()
+        counts = (self.reading.usage.tokens if self.reading.usage else {}).get("completion_tokens_details", {})
+        for draft in self.reading.drafts.values():
+            draft.close(counts.get("reasoning_tokens"), text_shown=text_shown)
         wanted, drafts = self.body.get("n"), self.reading.drafts
         if isinstance(wanted, int) and len(drafts) < wanted and not self.variation.stream:
             self._plan.target.cannot("n", f"the host gave {len(drafts)} of {wanted} choices")
@@ -100,19 +150,20 @@ class Ask:
     def _close(self) -> None:
         if self.status >= 300:
             raise self._host_error(error_in_body(self._refusal))
-        if not self.error:
+        if not self.heard_all:
             try:
                 self.reading.take(self._decoder.close())
             except StreamAssemblyError as error:
                 self.interrupt(error)
+            # A connection that was dropped can look as if it had been closed.
+            if not self._decoder.done and any(draft.ending.repeated for draft in self.reading.drafts.values()):
+                self.interrupt(StreamAssemblyError("The stream broke off before its end.", Delta.STREAM_CUT))
         if self.error:
             raise self.error
         if not self.reading.drafts:
             if self._decoder.streamed:
                 raise StreamAssemblyError("The stream ended without a turn.", Delta.STREAM_CUT)
             raise UnsupportedProtocolShape("The reply has no choices.", Delta.REPLY_UNREADABLE)
-        for draft in self.reading.drafts.values():
-            draft.close()
 
     def _host_error(self, error: object) -> HostError:
         return read_refusal(error, self.status, self.headers, self._plan.suspects(self.body), self._caller.secrets)

@@ -24,7 +24,7 @@ def find_endpoint(
     named = HOSTS[host_name] if host_name else None
     address, zai_address = api_base or variable("GLM_API_BASE"), variable("ZAI_API_BASE")
     # Otherwise a variable set for Z.ai would draw another company's key there.
-    if not address and (named is None or named.vendor or named.address is None):
+    if not address and (named is None or named.has_vendor_limits):
         address = zai_address
     address = address or (named or HOSTS["zai"]).address
     if not address:

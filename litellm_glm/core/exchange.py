@@ -7,6 +7,7 @@ A driver supplies `recall` from the store, and then repeats until `next_ask` giv
 `feed` and `conclude` return the pieces that a streaming caller gets. `conclude` raises if the request has failed.
 """
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,12 +22,11 @@ from litellm_glm.core.journal import Journal
 from litellm_glm.core.pieces import Piece, Pulse
 from litellm_glm.core.reply.judge import Turn
 from litellm_glm.core.reply.outlet import Outlet
-from litellm_glm.core.reply.refusal import blames_thinking
 from litellm_glm.core.reply.rendering import Head, render_choice
 from litellm_glm.core.request.messages import check_messages
 from litellm_glm.core.request.plan import Plan, Variation
 from litellm_glm.core.usage import Usage
-from litellm_glm.errors import BrokenTurn, GLMError, HostError, redacted
+from litellm_glm.errors import BrokenTurn, GLMError, HostError, HostTimeout, redacted
 from litellm_glm.memory.recall import Recall
 from litellm_glm.memory.records import Record, Stored, mark_key, portable
 from litellm_glm.reports import RESPONSE_KEY
@@ -34,8 +34,9 @@ from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import Settings
 
 _SERVER_FAILURES = (Failure.SERVER, Failure.BAD_GATEWAY, Failure.UNAVAILABLE)
-_CALL_BEGUN = (Delta.MARKUP_CUT, Delta.CALLS_MISSING)
 _STOP_MAY_HAVE_CUT = (Delta.STOP_IN_REASONING, Delta.MARKUP_CUT, Delta.ARGUMENTS_INVALID)
+_NO_CALL_WAS_MEANT = (Delta.EXAMPLE_RUN, Delta.MARKUP_DOUBTFUL, Delta.MARKUP_FORBIDDEN)  # or so it may be
+_LONGEST_SILENCE = 30.0  # seconds that a plain reply may be expected to take
 
 
 class Exchange:
@@ -55,7 +56,7 @@ class Exchange:
 
         # The asks so far, how the next one is to differ, and how many more a broken turn may cost.
         self.asks: list[Ask] = []
-        self._variation = Variation(stream=self.streaming)
+        self._variation = Variation(stream=self.streaming, own_stops=caller.names_stop)
         self._reasks_left = settings.reasks
 
         # What has gone out to the caller, whichever ask it came from.
@@ -63,6 +64,7 @@ class Exchange:
         self.outlet = Outlet(self._plan)
         self._silent_since = clock()
         self.completion: Json | None = None  # the delivered turn, as a plain OpenAI response
+        self.matched_stop: str | None = None  # the stop string that ended it, if the host left that to us
         self._kept_back: Json = {}  # the report's fields for what the delivered turn had and the caller did not get
 
     @property
@@ -80,8 +82,8 @@ class Exchange:
             return None
         if not self.asks:
             self._plan.take_history(self.recall.restored() if self.settings.memory else self._messages)
+        self.outlet.begin_ask(self.asks[-1].tools_begun if self.asks else frozenset())
         self.asks.append(Ask(self._plan, self._variation))
-        self.outlet.begin_ask()
         return self.asks[-1]
 
     def feed(self, data: bytes) -> list[Piece]:
@@ -104,7 +106,7 @@ class Exchange:
         ask = self.asks[-1]
         pieces: list[Piece] = []
         try:
-            turns = ask.verdict(last=not self._reasks_left)
+            turns = ask.verdict(last=not self._may_ask_again(ask), text_shown=self.outlet.has_answered)
             pieces += self._live_pieces(ask, ended=True)
             return pieces + self._deliver(ask, turns)
         except GLMError as error:
@@ -144,9 +146,10 @@ class Exchange:
 
     def _deliver(self, ask: Ask, turns: dict[int, Turn]) -> list[Piece]:
         reading, outlet = ask.reading, self.outlet
-        first = next(iter(turns.values()))
+        first, first_draft = next(iter(turns.values())), next(iter(reading.drafts.values()))
         pieces = outlet.finish(first) if self.streaming else []
         self.head.settle(reading.head)
+        self.matched_stop = first_draft.words.stop
         self._kept_back = {
             "preamble": (first.text or None) if outlet.hides(first) else None,
             "dropped_calls": [call.as_openai() for call in first.dropped],
@@ -162,7 +165,7 @@ class Exchange:
                 render_choice(at, turn, reading.drafts[index], hide_text=outlet.hides(turn), show_reasoning=show)
                 for at, (index, turn) in enumerate(sorted(turns.items()))
             ],
-            "usage": reading.usage and reading.usage.tokens,
+            "usage": usage.tokens if (usage := ask.usage if first_draft.bytes_past_stop else reading.usage) else None,
             "provider_specific_fields": {RESPONSE_KEY: self.report()},
         }
         return pieces
@@ -181,13 +184,8 @@ class Exchange:
     def _next_variation(self, ask: Ask, error: GLMError) -> Variation | None:
         """How to ask again, or None if that cannot help or is not allowed."""
         variation, outlet = replace(ask.variation, again=True), self.outlet
-        if isinstance(error, HostError) and blames_thinking(error) and not outlet.has_answered:
-            # Outside `reasks`: nothing was generated, and the request differs only once.
-            variation = replace(variation, always_thinks=True)
-            if self._plan.thinking_fields(variation) == self._plan.thinking_fields(ask.variation):
-                return None
-            self.journal.met(Delta.THINKING_REQUIRED)
-            return variation
+        if not outlet.has_answered and (shape := self._plan.thinking_after(error, variation)):
+            return replace(variation, thinking=shape)  # outside `reasks`: nothing was generated
 
         overflowed = isinstance(error, HostError) and error.failure is Failure.CONTEXT_OVERFLOW
         if overflowed and not (variation.without_memory or outlet.has_answered) and self.recall.has_added:
@@ -196,6 +194,9 @@ class Exchange:
             self.journal.changed("messages: remembered turns left out, to fit the context")
             return replace(variation, without_memory=True)
 
+        if isinstance(error, HostTimeout) and self.streaming and not variation.stream:
+            return replace(variation, stream=True)  # the silence was our own choice
+
         if isinstance(error, BrokenTurn):
             delta, correction = error.delta, error.correction
         elif isinstance(error, HostError) and ask.status < 300 and error.failure in _SERVER_FAILURES:
@@ -203,19 +204,32 @@ class Exchange:
         else:
             return None
         self.journal.met(delta)
-        draft = ask.reading.first
-        call_begun = delta in _CALL_BEGUN or outlet.calls_only or bool(draft and (draft.calls.calls or draft.blocks))
-        if not self._reasks_left or outlet.has_shown_calls:
+        if not self._may_ask_again(ask) or (outlet.has_answered and delta in _NO_CALL_WAS_MEANT):
             return None
-        if outlet.has_answered and not (call_begun and self._plan.choice.mode != "none"):
-            return None  # two answers are never joined
 
         self._reasks_left -= 1
+        parser_suspected = correction is None and (delta is Delta.CALLS_MISSING or ask.has_calls)
         return replace(
             variation,
-            # Several hosts break calls only in their stream parser.
-            stream=variation.stream and not (call_begun and correction is None),
+            stream=variation.stream and not (parser_suspected and self._plain_is_safe(ask)),
             correction=correction or variation.correction,
-            narrow_tools=variation.narrow_tools or delta is Delta.TOOL_CHOICE_IGNORED,
+            narrow_tools=variation.narrow_tools or delta in (Delta.TOOL_CHOICE_IGNORED, Delta.MARKUP_FORBIDDEN),
+            native_choice=variation.native_choice and delta is not Delta.CALL_FLOOD,  # it is the reported trigger
             own_stops=variation.own_stops or delta in _STOP_MAY_HAVE_CUT,
         )
+
+    def _may_ask_again(self, ask: Ask) -> bool:
+        """Two answers are never joined, so after text another ask can only supply the calls that had begun."""
+        outlet = self.outlet
+        if not self._reasks_left or outlet.has_shown_calls:
+            return False
+        return not outlet.has_answered or bool(outlet.begun or ask.tools_begun)
+
+    def _plain_is_safe(self, ask: Ask) -> bool:
+        """Z.ai is reported to break some calls only in its stream parser, and a plain reply gets round that.
+
+        Elsewhere it is worse than a stream: the plain parsers of vLLM and SGLang drop what they cannot read. It is also
+        silent until it is whole, so it suits only a turn that was quick.
+        """
+        timeout = self._plan.caller.timeout or math.inf
+        return self._plan.target.host.vendor and ask.duration < min(timeout / 2, _LONGEST_SILENCE)

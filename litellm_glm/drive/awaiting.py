@@ -3,12 +3,14 @@
 import asyncio
 import math
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
+from litellm_glm.core.ask import Ask
 from litellm_glm.core.pieces import Piece
 from litellm_glm.drive.batching import Batch, Batcher
-from litellm_glm.drive.job import LINGER, Job
+from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
 from litellm_glm.schema.jsontext import Json
 
 
@@ -29,24 +31,34 @@ async def _converse(job: Job[Any], reader: "_Reader | None") -> None:
             with job.connection_faults(ask):
                 response = await job.send(ask)
                 ask.begin(response.status_code, response.headers)
-                async for data in (body := response.aiter_bytes()):
+                body = response.aiter_bytes()
+                while not ask.heard_all and (data := await _read(body, ask)) is not None:
                     if (pieces := exchange.feed(data)) and reader:
                         await reader.post(pieces)
-                    if ask.heard_all:
-                        break
             try:
                 pieces = exchange.conclude()
             finally:
                 await store.awrite(exchange.memories, share=exchange.settings.memory)
             if reader:
                 await reader.post(pieces, last=exchange.completion is not None)
-                if exchange.completion and body:
+                if exchange.completion and body and ask.reached_end:
                     with suppress(job.http.RequestError):
                         async for _ in body:
                             pass
         finally:
             if response is not None:
                 await response.aclose()
+
+
+async def _read(body: AsyncIterator[bytes], ask: Ask) -> bytes | None:
+    """The next bytes, or None once there will be no more."""
+    if (patience := ask.patience) is None:
+        return await anext(body, None)
+    try:
+        return await asyncio.wait_for(anext(body, None), max(patience, LAST_LOOK))
+    except asyncio.TimeoutError:
+        ask.expire()
+        return None
 
 
 class _Reader:

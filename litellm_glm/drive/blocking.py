@@ -5,12 +5,14 @@ import math
 import socket
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from litellm_glm.core.ask import Ask
 from litellm_glm.core.pieces import Piece
 from litellm_glm.drive.batching import Batch, Batcher
-from litellm_glm.drive.job import LINGER, Job
+from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
 from litellm_glm.schema.jsontext import Json
 
 
@@ -33,11 +35,10 @@ def _converse(job: Job[Any], reader: "_Reader | None") -> None:
                 if reader:
                     reader.watch(response)
                 ask.begin(response.status_code, response.headers)
-                for data in (body := response.iter_bytes()):
+                body = response.iter_bytes()
+                while not ask.heard_all and (data := _read(response, body, ask)) is not None:
                     if (pieces := exchange.feed(data)) and reader:
                         reader.post(pieces)
-                    if ask.heard_all:
-                        break
             if reader:
                 reader.check_wanted()
             try:
@@ -47,11 +48,39 @@ def _converse(job: Job[Any], reader: "_Reader | None") -> None:
             if reader:
                 reader.post(pieces, last=exchange.completion is not None)
                 with suppress(job.http.RequestError):
-                    for _ in body if exchange.completion else ():
+                    for _ in body if exchange.completion and ask.reached_end else ():
                         pass
         finally:
             if response is not None:
                 response.close()
+
+
+def _read(response: Any, body: Iterator[bytes], ask: Ask) -> bytes | None:
+    """The next bytes, or None once there will be no more."""
+    if (patience := ask.patience) is None:
+        return next(body, None)
+    expired = threading.Event()
+
+    def give_up() -> None:
+        expired.set()
+        _end_reading(response)
+
+    timer = threading.Timer(max(patience, LAST_LOOK), give_up)
+    timer.daemon = True
+    timer.start()
+    try:
+        return next(body, None)
+    finally:
+        timer.cancel()
+        if expired.is_set():
+            ask.expire()
+
+
+def _end_reading(response: Any) -> None:
+    # Only shutting the socket down ends a blocked read. Over HTTP/2 it would end other requests too.
+    if response is not None and not response.is_closed and response.http_version != "HTTP/2":
+        with suppress(KeyError, AttributeError, OSError):
+            response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
 
 class _Unwanted(Exception):
@@ -90,11 +119,7 @@ class _Reader:
         with self.changed:
             self.batcher.closed = True
             self.changed.notify_all()
-        response = self._response
-        # Only shutting the socket down ends a blocked read. Over HTTP/2 it would end other requests too.
-        if response is not None and not response.is_closed and response.http_version != "HTTP/2":
-            with suppress(KeyError, AttributeError, OSError):
-                response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        _end_reading(self._response)
 
     def _run(self) -> None:
         try:

@@ -16,6 +16,8 @@ from litellm_glm.memory.store import Store
 
 # Seconds to wait for the end of a body after its last event. Reading it to the end keeps the connection for reuse.
 LINGER = 0.1
+# Seconds that a read gets even when its time is up. If it was we who were busy, the bytes are there already.
+LAST_LOOK = 0.05
 
 Response = TypeVar("Response")
 

@@ -68,6 +68,29 @@ def _think_tags(turn: Turn) -> Turn:
     return replace(turn, reasoning="", text=f"<think>{turn.reasoning}</think>{turn.text}") if turn.reasoning else turn
 
 
+def _as_markup(change: Callable[[str], str]) -> Fault:
+    return _with_calls(lambda turn: replace(_before_answer(turn), text=change(native_markup(turn.calls))))
+
+
+def _json_in_tags(turn: Turn) -> Turn:
+    bodies = [f'{{"name": "{call.name}", "arguments": {call.argument_text}}}' for call in turn.calls]
+    return replace(_before_answer(turn), text="".join(f"<tool_call>{body}</tool_call>" for body in bodies))
+
+
+def _spilled(call: Call) -> Call:
+    """The last argument ends up inside the string before it."""
+    arguments = json.loads(call.argument_text)
+    if len(arguments) < 2 or not isinstance(arguments[before := list(arguments)[-2]], str):
+        return call
+    key, value = arguments.popitem()
+    arguments[before] += f"\n{key}</arg_key><arg_value>{value if isinstance(value, str) else to_json(value)}"
+    return replace(call, arguments=arguments)
+
+
+def _looping(unit: str, characters: int) -> str:
+    return unit * (characters // len(unit))
+
+
 FAULTS: dict[str, Fault] = {
     "preamble": _with_calls(lambda turn: replace(turn, text="Let me look that up.")),
     "cut_arguments": _with_calls(_cut_short),
@@ -92,9 +115,22 @@ FAULTS: dict[str, Fault] = {
     "markup_in_reasoning": _with_calls(
         lambda turn: replace(_before_answer(turn), reasoning=turn.reasoning + native_markup(turn.calls))
     ),
-    "cut_markup": _with_calls(
-        lambda turn: replace(_before_answer(turn), text=native_markup(turn.calls).removesuffix("</tool_call>"))
+    "cut_markup": _as_markup(lambda markup: markup.removesuffix("</tool_call>")),
+    "damaged_markup": _as_markup(lambda markup: markup.replace("<arg_value>", "", 1)),
+    "json_in_markup": _with_calls(_json_in_tags),
+    "end_token": _as_markup(lambda markup: markup + "<|observation|>"),
+    "text_after_markup": _as_markup(lambda markup: markup + "\nThat went well."),
+    "markup_beside_calls": _with_calls(
+        lambda turn: replace(turn, text=f"<tool_call>{turn.calls[-1].name}<arg_key>", calls=turn.calls[:1])
     ),
+    "spilled_argument": _each_call(_spilled),
+    "cut_name": _each_call(lambda call: replace(call, name=call.name[:-1])),
+    "example_run": _with_calls(lambda turn: replace(turn, text="It would look like this:\n```\n")),
+    "reasoning_loop": lambda turn: replace(
+        _before_answer(turn), reasoning=turn.reasoning + _looping("Wait, let me check again. ", 10_000), finish="length"
+    ),
+    "text_loop": lambda turn: replace(_before_answer(turn), text=_looping("It is done.\n", 10_000), finish="length"),
+    "call_flood": _with_calls(lambda turn: replace(turn, calls=[replace(turn.calls[0], id=True)] * 20)),
     "ignored_tool_choice": _with_calls(lambda turn: replace(_before_answer(turn), text="I can answer that myself.")),
     "think_tags": _think_tags,
     "fenced_json": _with_json(lambda text: f"```json\n{text}\n```"),
@@ -126,6 +162,17 @@ FAULT_SUMMARIES = {
     "markup_in_text": "a call as markup in text",
     "markup_in_reasoning": "a call as markup in reasoning",
     "cut_markup": "a call as markup that is cut short",
+    "damaged_markup": "a call as markup with a tag missing",
+    "json_in_markup": "a call as JSON inside <tool_call> tags",
+    "end_token": "a call as markup, with an end token after it",
+    "text_after_markup": "a call as markup, and text as if it had run",
+    "markup_beside_calls": "one call, and the next as cut markup",
+    "spilled_argument": "an argument inside the string before it",
+    "cut_name": "a tool's name cut short",
+    "example_run": "calls that begin inside a code fence",
+    "reasoning_loop": "reasoning in a loop",
+    "text_loop": "text in a loop",
+    "call_flood": "the same call twenty times",
     "ignored_tool_choice": "text in place of a call",
     "think_tags": "reasoning in <think> tags in the text",
     "fenced_json": "JSON inside a code fence",

@@ -88,7 +88,7 @@ class SimulatedHost(LoopbackServer):
             prompt=count_tokens(prompt),
             completion=output_tokens(turn) * choices,
             cached=self._cache.serve(body["model"], prompt, render_turn(turn)),
-            reasoning=count_tokens(turn.reasoning) * choices,
+            reasoning=count_tokens(turn.reasoning or turn.text.rpartition("</think>")[0]) * choices,
         )
         if self.record:
             self.usages.append(usage)

@@ -41,7 +41,7 @@ def test_zai_meets_every_fault_too_and_gets_past_those_that_an_agent_can(both):
 
 
 def test_litellms_cost_is_that_of_all_tokens_that_the_host_counted(both):
-    assert both[1].requests == len(both[1].turns) + 1
+    assert both[1].requests == len(both[1].turns) + 2
     for run in both:
         assert run.cost == pytest.approx(run.tokens.cost(MODELS["glm-5.2"].price))
 

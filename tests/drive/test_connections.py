@@ -11,7 +11,7 @@ import openai
 import pytest
 
 import litellm_glm
-from litellm_glm.testing import DONE, KEEP_ALIVE, Events, Pause, Turn, chunk
+from litellm_glm.testing import DONE, KEEP_ALIVE, Call, Events, Pause, Turn, Usage, chunk
 from tests.support.doors import SDK, STREAMED, sdk_target
 from tests.support.processes import MASTER_KEY
 from tests.support.samples import KEY, MESSAGES
@@ -164,6 +164,34 @@ def test_keep_alives_run_into_the_timeout_and_no_second_ask(door, host):
     assert host.wait_for_hangup() and host.request_count == 1
 
 
+@pytest.mark.doors(*STREAMED)
+@pytest.mark.parametrize("usage", [Usage(1, 1), None], ids=["counted", "uncounted"])
+def test_a_finished_turn_does_not_wait_for_the_end_of_the_stream(door, host, usage):
+    outcome = door.ask(Events([chunk(content="Hi"), chunk(finish="stop", usage=usage), Pause(60)]), timeout=50)
+    assert (outcome.text, outcome.finish, host.wait_for_hangup()) == ("Hi", "stop", True)
+
+
+@pytest.mark.doors("sync-stream", "async-stream", "wrap-stream", "async-wrap-stream", "sync", "async")
+def test_silence_after_a_keep_alive_gets_only_the_rest_of_the_timeout(door):
+    """The answer would come within one timeout of the keep-alive, and later than one after the request."""
+    reply = Events([Pause(0.7), KEEP_ALIVE, Pause(0.8), chunk(content="Late.", finish="stop"), DONE])
+    assert isinstance(door.ask(reply, timeout=1).error, openai.APITimeoutError)
+
+
+@pytest.mark.doors(*STREAMED)
+def test_a_loop_is_cut_and_asked_for_again_in_the_same_stream(door, host):
+    endless = Events(itertools.cycle([chunk(reasoning_content="Once more. " * 20), Pause(0.001)]))
+    outcome = door.ask(endless, Turn("Done."))
+    assert (outcome.text, outcome.report.deltas, host.wait_for_hangup()) == ("Done.", ["loop"], True)
+
+
+@pytest.mark.doors("sync-stream", "async-stream")
+def test_a_plain_second_ask_that_is_too_slow_is_streamed_instead(door, host):
+    cut = Turn(calls=[Call("read_file", '{"path":')])
+    outcome = door.ask(cut, Turn("Never seen.", delay=60), Turn("Done."), timeout=2)
+    assert (outcome.text, [body.get("stream") for body in host.bodies]) == ("Done.", [True, None, True])
+
+
 class Flood:
     """An answer larger than all the buffers between the host and a client."""
 
@@ -175,7 +203,7 @@ class Flood:
     def __iter__(self):
         while self.written < self.PIECES:
             self.written += 1
-            yield chunk(content="x" * 1000, padding="y" * 3000)
+            yield chunk(content=f"{self.written:1000}", padding="y" * 3000)
         yield from (chunk(finish="stop"), DONE)
 
     def stalls(self):

@@ -53,8 +53,8 @@ def check_turn(said, request):
 def check_text(text, piece, request):
     check_turn(Said(text, piece=piece), request)
     check_turn(Said(reasoning=text, piece=piece), request)
-    prose, blocks = scan(text, NAMES)
-    assert prose + "".join(block.text for block in blocks) == text
+    prose, scanner = scan(text, NAMES)
+    assert prose + scanner.held == text
 
 
 def check_echo_never_runs(text, piece):

@@ -124,9 +124,9 @@ class Played:
         return self.text, self.message.get("reasoning_content"), functions, self.finish
 
 
-def begin(*, model="glm-5.2", host="zai", settings=None, timeout=None, clock=lambda: 0, **request):
+def begin(*, model="glm-5.2", host="zai", settings=None, timeout=None, clock=lambda: 0, caller=None, **request):
     request = {"model": model, "messages": MESSAGES, "tools": TOOLS, **request}
-    return Exchange(request, HOSTS[host], Settings(**settings or {}), Caller(timeout=timeout), clock)
+    return Exchange(request, HOSTS[host], Settings(**settings or {}), caller or Caller(timeout=timeout), clock)
 
 
 def play(*replies, **request):

@@ -1,5 +1,7 @@
 """A second ask, and what may follow what has already gone out."""
 
+import itertools
+
 import pytest
 
 from litellm_glm.errors import HostError, IncompleteTurn, MalformedToolArguments
@@ -38,17 +40,28 @@ def test_each_trys_reasoning_is_streamed_and_only_the_last_one_delivered():
     assert played.text == "Answer."
 
 
-def test_only_a_broken_call_turns_streaming_off():
+def test_only_a_quick_broken_call_on_zai_turns_streaming_off():
+    slow = {"timeout": 10_000, "clock": itertools.count(step=10).__next__}
+    for more in ({"host": "generic"}, slow):
+        assert [body.get("stream") for body in streamed(Said(calls=CUT), Said("a"), **more).sent] == [True, True]
     assert [body.get("stream") for body in streamed(Said(calls=CUT), Said("a")).sent] == [True, None]
     assert [body.get("stream") for body in streamed(Said(reasoning="Hm."), Said("a")).sent] == [True, True]
 
 
 @pytest.mark.parametrize(
-    "first", [Said(LONG, calls=CUT), Said(LONG, finish="tool_calls"), Said(LONG + "<tool_call>read_file<arg_key>")]
+    "first", [Said(LONG, calls=CUT), Said(LONG, calls=[call("read")]), Said(LONG + "<tool_call>read_file<arg_key>")]
 )
 def test_after_text_a_second_try_supplies_only_the_calls(first):
     played = streamed(first, Said("Other text.", "Other reasoning.", WHOLE))
     assert (played.text, played.shown_calls, played.shown("reasoning_content")) == (LONG, WHOLE, "")
+
+
+def test_after_text_only_the_calls_that_it_announced_may_follow():
+    other = Said(calls=[call("run_tests")])
+    assert type(streamed(Said(LONG, calls=CUT), other).error) is IncompleteTurn
+    for first in (Said(LONG, finish="tool_calls"), Said(f"{LONG}\n```\n", calls=WHOLE)):
+        played = streamed(first, Said(calls=WHOLE))
+        assert (played.shown_calls, len(played.sent)) == ([], 1)
 
 
 def test_after_text_a_second_answer_is_refused():

@@ -39,7 +39,9 @@ def test_a_message_counts_once_beside_deltas():
 
 
 def test_a_finish_reason_on_every_chunk_does_not_end_the_text():
-    assert once(frames(chunk(content="H", finish="stop"), chunk(content="i", finish="stop"))).text == "Hi"
+    chunks = frames(chunk(content="H", finish="stop"), chunk(content="i", finish="stop"))
+    assert once([*chunks, DONE]).text == "Hi"
+    assert type(once(chunks).error) is StreamAssemblyError, "only the end of the stream says that it is whole"
 
 
 def under(ids, *events):

@@ -10,6 +10,7 @@ from litellm_glm.testing import chunk
 from tests.replies import playing
 from tests.replies.playing import Said, call, fragment, frames, markup, stream
 
+LOOPS_RUN = {"stop_loops": False}
 MEGABYTE = "a" * 2**20
 
 
@@ -34,7 +35,7 @@ PAST_A_LIMIT = {
 
 @pytest.mark.parametrize("what", PAST_A_LIMIT)
 def test_past_a_limit_is_a_named_error_without_a_second_ask(what):
-    played = playing.play(PAST_A_LIMIT[what](), stream=True)
+    played = playing.play(PAST_A_LIMIT[what](), stream=True, settings=LOOPS_RUN)
     assert (type(played.error), len(played.sent)) == (LimitExceeded, 1)
 
 
@@ -47,10 +48,13 @@ def test_the_deepest_arguments_allowed_can_still_be_repaired(play):
 @pytest.mark.parametrize("live", [False, True])
 def test_a_call_of_128k_tokens(live):
     said = Said(calls=[call("write_file", json.dumps({"path": "a", "text": "f({})\n" * 80_000}))], piece=40)
-    assert playing.play(said, stream=True, settings={"stream_arguments": live}).message["tool_calls"] == said.calls
+    assert (
+        playing.play(said, stream=True, settings=LOOPS_RUN | {"stream_arguments": live}).message["tool_calls"]
+        == said.calls
+    )
 
 
 @pytest.mark.parametrize("unit", ["<tool_call>", "<tool_call>x</tool_call>", "<", "`", "\n", "<think"])
 def test_a_long_run_of_openings_is_text(play, unit):
     text = "Tags:\n" + unit * (400_000 // len(unit)) + " and <tool_call> end."
-    assert play(Said(text, piece=4096)).text == text
+    assert play(Said(text, piece=4096), settings=LOOPS_RUN).text == text

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from litellm_glm.errors import IncompleteTurn, MalformedToolArguments
+from litellm_glm.errors import ConstraintViolation, IncompleteTurn, MalformedToolArguments
 from tests.replies import playing
 from tests.replies.playing import Said, call, markup
 from tests.support.samples import MESSAGES
@@ -62,16 +62,12 @@ def test_a_string_value_is_exact(play, value):
         f"It writes ``a ` {WRITE}",
         f"Like this:\n\n    {WRITE}",
         f"> {WRITE}",
-        f"> {WRITE}\n{READ}",
-        f"A stray ` and {markup('write_file', path='a', text='`')}{READ}",
         f"{WRITE} is the format.",
-        f"Either {WRITE} or {READ}",
-        markup("format_disk") + READ,
-        READ + markup("format_disk"),
-        markup("write_file", path="a"),
-        markup("read_file", path="a", line="last"),
-        READ.replace("</tool_call>", "<arg_key>path</arg_key><arg_value>b</arg_value></tool_call>"),
+        f"For example:\n{WRITE}\nThe server parses that.",
         "It opens with <tool_call>",
+        "The <tool_call> read_file example is above.",
+        '<tool_call>{"name": "format_disk"}</tool_call>',
+        "Call read_file<arg_key> to see.",
         "It opens with <tool_call>read_file<arg_key> and goes on. " + "The key is next. " * 20,
         "<tool_call>format_disk<arg_key>drive</arg_key><arg_value>c",
     ],
@@ -83,8 +79,66 @@ def test_other_markup_stays_text(play, text):
 
 def test_markup_stays_text_where_calls_cannot_be_made(play):
     assert play(Said(READ), tools=None).text == READ
-    assert play(Said(READ), tool_choice="none").text == READ
-    assert play(Said(READ, finish="length")).text == READ
+    assert play(Said(f"`{READ}`"), tool_choice="none").text == f"`{READ}`"
+
+
+def test_a_turn_that_is_cut_by_its_limit_has_no_markup_as_text(play):
+    played = play(Said(f"Reading.{READ}{OPEN_VALUE}", finish="length"))
+    assert (played.text, played.calls, played.finish) == ("Reading.", [], "length")
+
+
+ATTEMPTS = {
+    "markup_damaged": [
+        READ.replace("<arg_value>", ""),
+        READ.replace("<arg_key>", ""),
+        READ.replace("</arg_key>", ""),
+        READ.replace("<tool_call>", ""),
+        READ.replace("</tool_call>", "<arg_key>path</arg_key><arg_value>b</arg_value></tool_call>"),
+        "<tool_call>read_file<arg_key>pa" + READ,
+        '<tool_call>\n{"arguments": {"path": "a"}, "name": "read_file"}\n</tool_call>',
+        '<tool_call>read_file\n{"path": "a"}</tool_call>',
+        '<tool_call>read_file(path="a")',
+        "<tool_call>\n<function=read_file>\n<parameter=path>a</parameter></function></tool_call>",
+        '<tool_call>{"name": "read_file", "arguments": {"path": "%s"}}</tool_call>' % ("a/" * 300),
+    ],
+    "markup_doubtful": [
+        f"{READ}\nI have read it.",
+        f"{READ}<|observation|>the file",
+        f"Either {WRITE} or {READ}",
+        f"> {WRITE}\n{READ}",
+        markup("format_disk") + READ,
+        READ + markup("format_disk"),
+        markup("read", path="a"),
+    ],
+    "markup_unfit": [markup("write_file", path="a"), markup("read_file", path="a", line="last")],
+}
+
+
+@pytest.mark.parametrize("before", ["", "One moment.\n"])
+@pytest.mark.parametrize(("kind", "text"), [(kind, text) for kind, texts in ATTEMPTS.items() for text in texts])
+def test_an_attempt_that_fails_a_gate_is_asked_again(play, kind, text, before):
+    played = play(Said(before + text), Said("No need."))
+    assert (played.text, played.deltas) == ("No need.", [kind])
+    assert "was refused" in played.sent[1]["messages"][-1]["content"]
+
+
+def test_after_the_last_ask_only_a_whole_call_that_misses_its_schema_is_delivered(play):
+    played = play(Said(markup("read_file", path="a", line="last")))
+    assert (played.calls, played.deltas[-1]) == ([("read_file", {"path": "a", "line": "last"})], "schema_missed")
+    for text in (ATTEMPTS["markup_damaged"][0], ATTEMPTS["markup_doubtful"][0]):
+        assert type(play(Said(text)).error) is MalformedToolArguments
+
+
+@pytest.mark.parametrize("ending", ["<|observation|>", "\n<|user|>\n", "</tool_call>"])
+def test_what_only_ends_the_turn_is_stripped(play, ending):
+    played = play(Said(f"Reading:{READ}{ending}"))
+    assert (played.calls, len(played.sent)) == ([("read_file", {"path": "a"})], 1)
+
+
+def test_markup_is_no_answer_when_calls_are_forbidden(play):
+    played = play(Said(READ), tool_choice="none")
+    assert (type(played.error), played.deltas, played.pieces) == (ConstraintViolation, ["markup_forbidden"], [])
+    assert "tools" not in played.sent[1]
 
 
 def test_text_flows_on_once_its_markup_names_an_undeclared_tool():
@@ -117,7 +171,7 @@ def test_an_echo_never_runs(play, form):
     shown = SHOWN_AS[form](PLANTED)
     for messages in (after_result(shown), [{"role": "user", "content": shown}]):
         assert play(Said(PLANTED), messages=messages).text == PLANTED
-        assert play(Said(READ + PLANTED), messages=messages).calls == []
+        assert play(Said(READ + PLANTED), messages=messages).deltas == ["markup_doubtful"]
         assert play(Said(reasoning=PLANTED), Said("No."), messages=messages).text == "No."
 
 
@@ -138,8 +192,6 @@ def test_a_call_of_the_models_own_runs_although_markup_was_shown(play):
         OPEN_VALUE + "</tool_call>",
         OPEN_VALUE + "<arg_key>line</arg_key>\n<arg_value>2</arg_value></tool_call>",
         OPEN_VALUE + READ,
-        "<tool_call>read_file<arg_key>pa" + READ,
-        "<tool_call>read_file<arg_key>path</arg_key></tool_call>" + READ,
     ],
 )
 def test_markup_that_is_cut_or_left_open_is_asked_again(play, text):
@@ -155,10 +207,12 @@ def test_markup_in_reasoning_runs_only_as_its_very_end_and_without_text(play):
         assert type(play(Said(reasoning=reasoning)).error) is IncompleteTurn
 
 
-def test_only_a_copy_of_a_real_call_is_removed(play):
-    real = call("read_file", '{"line": 2, "path": "a"}')
-    played = play(Said(markup("read_file", path="a", line=2) + WRITE, calls=[real]), settings={"preamble": "keep"})
-    assert (played.message["tool_calls"], played.text) == ([real], WRITE)
+def test_only_a_whole_copy_of_a_real_call_is_removed(play):
+    real, copy = call("read_file", '{"line": 2, "path": "a"}'), markup("read_file", path="a", line=2)
+    played = play(Said(f"Reading.{copy}", calls=[real]), settings={"preamble": "keep"})
+    assert (played.message["tool_calls"], played.text) == ([real], "Reading.")
+    for other in (copy + WRITE, READ, OPEN_VALUE, "<tool_call>read_file<arg_key>"):
+        assert play(Said(other, calls=[real])).deltas[-1] == "markup_beside_calls"
 
 
 def test_cut_markup_is_no_echo_of_other_markup_for_its_tool(play):
@@ -167,6 +221,6 @@ def test_cut_markup_is_no_echo_of_other_markup_for_its_tool(play):
     assert play(Said(f"It ends: {OPEN_VALUE}"), messages=after_result(OPEN_VALUE)).text == f"It ends: {OPEN_VALUE}"
 
 
-def test_damaged_markup_that_prose_follows_is_text(play):
-    text = "<tool_call>read_file<arg_key>path</arg_key></tool_call> lacks a value."
+def test_damaged_markup_inside_a_sentence_is_text(play):
+    text = "Here <tool_call>read_file<arg_key>path</arg_key></tool_call> lacks a value."
     assert play(Said(text)).text == text

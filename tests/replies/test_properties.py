@@ -1,13 +1,14 @@
 """What holds for every reply. For a deeper search: pytest tests/replies/test_properties.py --hypothesis-profile long"""
 
 import json
+from collections import Counter
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from litellm_glm import normalize_response
 from litellm_glm.errors import GLMError
-from tests.replies import invariants
+from tests.replies import invariants, oracle
 from tests.replies.invariants import NAMES, REQUESTS
 from tests.replies.playing import Said, call, frames, markup, play
 from tests.support.samples import MESSAGES, TOOLS
@@ -96,6 +97,11 @@ def test_a_sound_turn_is_unchanged(text, reasoning, arguments, piece, streamed, 
     played = play(said, stream=streamed, settings={"stream_arguments": live})
     assert played.gist[:2] == (said.text or None, reasoning or None)
     assert (played.message.get("tool_calls", []), played.deltas) == (calls, [])
+
+
+def test_the_caller_gets_what_the_model_meant_or_an_error():
+    endings = Counter(map(oracle.check, range(settings().max_examples * 6)))
+    assert endings["untouched"] and endings["recovered"] > 5 * endings["refused"] > 0
 
 
 @given(turns)

@@ -6,9 +6,11 @@ import pytest
 
 from litellm_glm.core.pieces import Reasoning, Text
 from litellm_glm.drive.batching import Batcher
+from litellm_glm.testing import Usage, chunk
 from tests.replies import playing
-from tests.replies.playing import Said, call
+from tests.replies.playing import Said, call, markup
 
+NO_REASONING = Usage(10, 10, reasoning=0)
 RUN = [call("run_tests")]
 
 
@@ -30,15 +32,64 @@ def test_think_tags_count_only_where_they_open_the_text(play, given, reasoning, 
 
 
 def test_a_lone_closing_tag_ends_reasoning_only_where_a_template_opened_it():
-    assert playing.play(Said("a</think>b"), host="vllm").text == "b"
+    for stream in (False, True):
+        assert playing.play(Said("a</think>b"), host="generic", stream=stream).gist[:2] == ("b", "a")
     for said, more in [
         (Said("a `</think>` b"), {}),
         (Said("a </think> b </think> c"), {}),
         (Said("a</think>b", "Thought."), {}),
         (Said("a</think>b"), {"reasoning_effort": "none"}),
-        (Said("a</think>b"), {"stream": True}),
+        (Said("a</think>b", usage=NO_REASONING), {}),
+        (Said('return text.split("</think>")[-1]'), {}),
+        (Said("Split it on </think> and keep the rest."), {}),
     ]:
-        assert playing.play(said, host="vllm", **more).text == said.text
+        assert playing.play(said, host="generic", **more).text == said.text
+
+
+@pytest.mark.parametrize("evidence", [{"reasoning": "They want this format."}, {"usage": NO_REASONING}])
+def test_think_tags_are_data_once_the_host_has_shown_where_reasoning_goes(play, evidence):
+    text = "<think>2 + 2</think>\n<answer>4</answer>"
+    played = play(Said(text, **evidence), tools=None)
+    assert (played.text, played.deltas) == (text, [])
+
+
+def test_an_empty_pair_of_think_tags_is_never_data(play):
+    assert play(Said("\n<think></think>\n4", usage=NO_REASONING), tools=None).text == "4"
+
+
+@pytest.mark.parametrize(
+    ("given", "text"),
+    [
+        ("It is <|begin_of_box|>4<|end_of_box|>.", "It is 4."),
+        ("<|begin_of_box|>```\n<|end_of_box|>\n```\n<|end_of_box|>", "```\n<|end_of_box|>\n```\n"),
+        ("`<|begin_of_box|>4<|end_of_box|>`", None),
+        ("It writes <|begin_of_box|> and <|end_of_box|>.", None),
+        ('text.strip("<|begin_of_box|>")', None),
+    ],
+)
+def test_box_markers_are_stripped_only_around_an_answer(play, given, text):
+    assert play(Said(given), model="glm-4.6v").text == (text or given)
+
+
+def test_a_calls_values_keep_markers_and_stop_strings(play):
+    value = "<|begin_of_box|>a END</think><|end_of_box|>"
+    played = play(Said(markup("read_file", path=value)), model="glm-4.6v", host="generic", stop=["END"])
+    assert played.calls == [("read_file", {"path": value})]
+
+
+def test_the_templates_line_break_is_no_stop_string(play):
+    assert play(Said("\n\nParis\nLyon", "Easy."), stop=["\n"]).text == "Paris"
+
+
+def test_reasoning_that_comes_as_parts():
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Add."}]}
+    parts = [thought, {"type": "text", "text": "4"}, {"type": "text", "text": "2"}]
+    played = playing.play(playing.stream(chunk(content=parts), finish="stop"), stream=True)
+    assert (played.text, played.shown("reasoning_content")) == ("42", "Add.")
+
+
+def test_a_long_text_beside_calls_is_an_answer(play):
+    assert play(Said("é" * 257, calls=RUN)).text == "é" * 257
 
 
 def test_a_stop_string_ends_the_turn_and_voids_what_follows(play):

@@ -1,9 +1,12 @@
+import base64
 import copy
 
 import pytest
 from openai.types.chat import ChatCompletionMessageToolCall
 
+from litellm_glm.core.caller import Caller
 from litellm_glm.errors import InvalidRequest, UnsupportedRequest
+from tests.replies.playing import Said, play
 from tests.requests.lowering import IMAGE, PLACE, as_schema, call, calling, lower, result, taking, text, user
 from tests.support.samples import MESSAGES, TOOLS
 
@@ -193,3 +196,38 @@ def test_the_callers_objects_are_never_edited():
 
     assert request == before
     assert first == second
+
+
+def data_url(media_type, content):
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+PDF = {"type": "image_url", "image_url": {"url": data_url("application/pdf", b"%PDF-1.4")}}
+
+
+@pytest.mark.parametrize(("part", "model", "told"), [(IMAGE, "glm-5.2", "An image"), (PDF, "glm-5.3-flash", "A PDF")])
+def test_the_model_is_told_of_each_part_that_is_left_out(part, model, told):
+    request = {"messages": [user([text("See"), part, text("and"), part])], "model": model}
+    (body,) = play(Said("Hi"), caller=Caller(never_refuses_history=True), **request).sent
+    notice = f"[{told} was here. It was left out, because this model cannot read it.]"
+    assert body["messages"] == [user(f"See\n{notice}\nand\n{notice}")]
+
+
+def test_a_text_file_is_sent_as_text():
+    file = {"type": "file", "file": {"file_data": data_url("text/markdown", "\ufeff# 北京".encode())}}
+    assert sent(user([text("See"), file])) == [user("See\n# 北京")]
+
+
+def test_the_reasoning_of_a_failed_try_is_no_turn():
+    failed = {"role": "assistant", "content": None, "reasoning_content": "First I"}
+    assert sent(ASKED, failed) == [ASKED]
+    assert sent(ASKED, failed, ASKED) == [ASKED, ASKED]
+    assert sent(ASKED, failed, HELLO)[1]["reasoning_content"] == "First I"
+
+
+@pytest.mark.parametrize(
+    ("asked", "thinking"), [({}, "enabled"), ({"reasoning_effort": "none"}, "disabled")], ids=["default", "off"]
+)
+def test_keeping_thinking_does_not_switch_it_on(asked, thinking):
+    (body,) = play(Said("Hi"), settings={"keep_thinking": True}, **asked).sent
+    assert body["thinking"] == {"type": thinking, "clear_thinking": False}

@@ -150,5 +150,5 @@ def assert_extends(body, before, instructed):
 def assert_is_replayed(said, replayed, host, standing):
     """The cache also holds what the model wrote."""
     calls = said.get("tool_calls", [])[: 1 if standing.get("parallel_tool_calls") is False else None]
-    assert replayed[HOSTS[host].reasoning_fields[0]] == said["reasoning_content"]
+    assert all(replayed[field] == said["reasoning_content"] for field in HOSTS[host].reasoning_fields)
     assert (replayed["content"], replayed.get("tool_calls", [])) == (said["content"], calls)

@@ -19,6 +19,9 @@ def agent_loop(complete: Callable[..., Any], workspace: Workspace) -> Iterator[t
     ]
     for _ in range(MAX_TURNS):
         response = complete(messages=messages, tools=TOOLS)
+        if response.choices[0].finish_reason == "length":
+            yield response, []
+            continue  # a cut turn is worth another try
         message = response.choices[0].message
         messages.append(message.model_dump(exclude_none=True))
         results = []

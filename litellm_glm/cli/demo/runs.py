@@ -35,6 +35,7 @@ class SeenTurn:
     calls: list[SeenCall]
     deltas: list[str]
     asks: int
+    cut: bool
 
 
 @dataclass
@@ -88,7 +89,8 @@ def _record(run: Run, step: int, response: Any, results: list[str]) -> None:
         SeenCall(call.function.name, call.function.arguments, result)
         for call, result in zip(message.tool_calls or [], results, strict=True)
     ]
-    run.turns.append(SeenTurn(step, message.content, calls, report.deltas, report.asks))
+    cut = response.choices[0].finish_reason == "length"
+    run.turns.append(SeenTurn(step, message.content, calls, report.deltas, report.asks, cut))
     run.requests += report.asks
     run.tokens = Tokens.total([run.tokens, Tokens.from_usage(response.usage.model_dump())])
     if (cost := response._hidden_params.get("response_cost")) is not None:

@@ -21,7 +21,7 @@ STEPS = (
             reasoning="I should see the failure and the settings first.",
             calls=[Call("check_health"), Call("read_file", {"path": "shop.ini"})],
         ),
-        "object_arguments",
+        "reasoning_loop",
     ),
     Step(
         "Read the log",

@@ -66,7 +66,9 @@ def _turn_lines(turn: SeenTurn, run: Run, longest: int) -> list[str]:
         lines.append(f"{call.name}({_shortened(_arguments(call), _LONGEST_TEXT)})")
         if _failed(call):
             lines.append(f"  {_shortened(call.result, _LONGEST_TEXT)}")
-    if not turn.calls and run.task_done:
+    if turn.cut:
+        lines.append("cut at the token limit; retried")
+    elif not turn.calls and run.task_done:
         lines.append(f'"{_shortened(turn.text or "", _LONGEST_TEXT)}"')
     elif not turn.calls:
         lines += ["no call, so this is the answer:", f'"{_shortened(turn.text or "", longest)}"']

@@ -2,14 +2,18 @@
 
 import re
 import uuid
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.journal import Journal
-from litellm_glm.core.reply import markup
 from litellm_glm.core.reply.arguments import Parsed, read_arguments, restated_by_schema
+from litellm_glm.core.reply.blocks import CLOSE, OPEN, Block
+from litellm_glm.core.reply.fitting import as_the_template_means, fits_exact, fitting_once_parsed
 from litellm_glm.core.reply.fragments import RawCall
+from litellm_glm.core.reply.markup import scan
 from litellm_glm.core.reply.values import conform, untagged
+from litellm_glm.core.request.plan import Plan
 from litellm_glm.core.request.tools import POSSIBLE_NAME, Tool, Toolset
 from litellm_glm.errors import MalformedToolArguments, quoted
 from litellm_glm.schema import jsontext
@@ -33,14 +37,17 @@ class CheckedCall:
         return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": self.arguments}}
 
 
-def repair_call(raw: RawCall, tools: Toolset, *, last_ask: bool) -> CheckedCall:
-    name, name_repair, inside_name = _read_name(raw.name, tools)
-    tool = tools.by_name.get(name)
+def repair_call(raw: RawCall, plan: Plan, *, last_ask: bool) -> CheckedCall:
+    name, name_repair, inside_name = _read_name(raw.name, plan.tools)
+    tool = plan.tools.by_name.get(name)
     text = raw.arguments
     blank = text.strip() in ("", "null", '""')
     parsed = Parsed({}, "{}") if blank else read_arguments(text, raw.last_fragment)
     if parsed is None and tool:
         parsed = restated_by_schema(text, raw.last_fragment, tool.schema)
+    # A tool that takes raw input may be given just that. Cut JSON is still cut.
+    if parsed is None and tool and (key := plan.caller.raw_input_tools.get(tool.name)) and text.lstrip()[0] not in '{"':
+        parsed = Parsed({key: text}, jsontext.spell({key: text}))
     if parsed is None:
         raise _invalid(tool, text)
     call = checked_call(name, parsed, tool)
@@ -65,19 +72,26 @@ def repair_call(raw: RawCall, tools: Toolset, *, last_ask: bool) -> CheckedCall:
     return call
 
 
-def checked_call(name: str, parsed: Parsed, tool: Tool | None) -> CheckedCall:
+def checked_call(name: str, parsed: Parsed, tool: Tool | None, *, from_markup: bool = False) -> CheckedCall:
     """A call whose keys and types are repaired by its tool's schema. The text is kept if nothing needed that."""
     value, text, repairs = parsed
     if tool is None:
         return CheckedCall(name, text, value, None, True, set(repairs))
-    fits = tool.schema.fits(value)
-    if not fits or any(untagged(key) != key for key in jsontext.keys_in(value)):
-        repaired, more = conform(jsontext.parse(text, exact=True), tool.schema)
-        if more:
-            value = jsontext.parse(mended := jsontext.spell(repaired))
-            fits = tool.schema.fits(value) is not False
-            return CheckedCall(tool.name, mended, value, tool, fits, more | repairs, unrepaired=text)
-    return CheckedCall(tool.name, text, value, tool, fits is not False, set(repairs))
+    schema = tool.schema
+    fits = schema.fits(value)
+    if fits and not from_markup and all(untagged(key) == key for key in jsontext.keys_in(value)):
+        return CheckedCall(tool.name, text, value, tool, True, set(repairs))
+
+    repaired, more = conform(jsontext.parse(text, exact=True), schema)
+    if fits is False and not fits_exact(repaired, schema) and (fitting := fitting_once_parsed(repaired, schema)):
+        repaired, more = fitting, more | {Delta.VALUE_TYPE}
+    if from_markup:
+        repaired = as_the_template_means(repaired, schema)
+        more.discard(Delta.VALUE_TYPE)  # markup has no types to get wrong
+    elif not more:
+        return CheckedCall(tool.name, text, value, tool, fits is not False, set(repairs))
+    value = jsontext.parse(mended := jsontext.spell(repaired))
+    return CheckedCall(tool.name, mended, value, tool, schema.fits(value) is not False, more | repairs, unrepaired=text)
 
 
 def settled_id(id: str, used: set[str], journal: Journal) -> str:
@@ -98,7 +112,7 @@ def new_id() -> str:
     return f"call_{uuid.uuid4().hex[:24]}"
 
 
-def block_arguments(block: markup.Block) -> Parsed | None:
+def block_arguments(block: Block) -> Parsed | None:
     """Markup's pairs, every value still a string. None if a key comes twice."""
     pairs = dict(block.pairs)
     return Parsed(pairs, jsontext.spell(pairs)) if len(pairs) == len(block.pairs) else None
@@ -124,8 +138,9 @@ def _read_name(given: str, tools: Toolset) -> tuple[str, Delta | None, Parsed | 
     if POSSIBLE_NAME.fullmatch(given):
         return given, None, None
 
-    inner = given.strip().removeprefix(markup.OPEN).removesuffix(markup.CLOSE)
-    prose, blocks = markup.scan(markup.OPEN + inner + markup.CLOSE, declared)
+    inner = given.strip().removeprefix(OPEN).removesuffix(CLOSE)
+    prose, scanned = scan(OPEN + inner + CLOSE, declared)
+    blocks = [] if scanned.sequel else scanned.blocks
     name, arguments = "", None
     if not prose and len(blocks) == 1 and blocks[0].complete and blocks[0].pairs:
         name, arguments = blocks[0].name, block_arguments(blocks[0])
@@ -135,6 +150,15 @@ def _read_name(given: str, tools: Toolset) -> tuple[str, Delta | None, Parsed | 
         return name, Delta.ARGUMENTS_IN_NAME, arguments
     problem = "a name that no tool can have" if given else "no name"
     raise MalformedToolArguments(f"A tool call has {problem}.", Delta.NAME_INVALID, fragment=given)
+
+
+def names_meant(given: str, declared: Collection[str]) -> list[str]:
+    """The names that a broken call may have had."""
+    bare = untagged(given)
+    if bare in declared or not bare:
+        return [bare] if bare else []
+    inside = max(filter(bare.startswith, declared), key=len, default=None)
+    return [name for name in declared if name.startswith(bare)] or [inside or bare]
 
 
 def _repeated_unit(text: str) -> str:

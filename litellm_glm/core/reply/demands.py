@@ -6,6 +6,7 @@ from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.journal import Journal
 from litellm_glm.core.reply.calls import CheckedCall, named
 from litellm_glm.core.request.constraints import Choice, Format
+from litellm_glm.core.request.tools import Tool
 from litellm_glm.errors import ConstraintViolation
 from litellm_glm.schema import jsontext
 
@@ -30,13 +31,18 @@ def check_calls(calls: list[CheckedCall], choice: Choice, text: str) -> None:
                 correction=f"Your last reply was refused because it called {known_as}.",
             )
         if call.tool and call.tool.strict and not call.fits:
-            why = call.tool.schema.explain(call.value)
+            rule = call.tool.schema.broken_rule(call.value)
             raise ConstraintViolation(
-                f"The arguments of the strict tool {named(call.tool)} miss its schema: {why}.",
+                f"The arguments of the strict tool {named(call.tool)} miss its schema: {rule}.",
                 Delta.STRICT_ARGUMENTS,
                 fragment=call.arguments,
-                correction=f"Your last call to {call.tool.wire_name} was refused: {why}. Follow its schema exactly.",
+                correction=schema_correction(call.tool, call.value),
             )
+
+
+def schema_correction(tool: Tool, arguments: object) -> str:
+    why = tool.schema.explain(arguments)
+    return f"Your last call to {tool.wire_name} was refused: {why}. Follow its schema exactly."
 
 
 def checked_json(text: str, format: Format, journal: Journal) -> str:
@@ -53,16 +59,17 @@ def checked_json(text: str, format: Format, journal: Journal) -> str:
     if format.schema is None and not isinstance(value, dict):
         raise _off_format("it is not a JSON object", text)
     if format.schema and not format.schema.fits(value):
-        raise _off_format(format.schema.explain(value), text)
+        raise _off_format(format.schema.broken_rule(value), text, format.schema.explain(value))
     if answer is not text:
         journal.met(Delta.FENCED_JSON)
     return answer
 
 
-def _off_format(why: str, text: str) -> ConstraintViolation:
+def _off_format(why: str, text: str, in_detail: str = "") -> ConstraintViolation:
+    """The detail may quote the answer, so only the model is told it."""
     return ConstraintViolation(
         f"The answer does not follow response_format: {why}.",
         Delta.FORMAT_IGNORED,
         fragment=text,
-        correction=f"Your last answer was refused: {why}. Answer with nothing but the JSON that was asked for.",
+        correction=f"Your last answer was refused: {in_detail or why}. Give nothing but the JSON that was asked for.",
     )

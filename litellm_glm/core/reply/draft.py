@@ -1,15 +1,15 @@
 """One choice of one reply, as it is written: reasoning, text and calls, before anything is judged."""
 
-import io
+from collections import Counter
 
 from litellm_glm.catalog.deltas import Delta
-from litellm_glm.core.pieces import Reasoning, Text
+from litellm_glm.core import loops
 from litellm_glm.core.reply.fragments import Assembler, has_surrogates
-from litellm_glm.core.reply.markup import Block, Scanner
-from litellm_glm.core.reply.text import BoxMarkers, StopStrings, ThinkTags, restore_opening_tag
-from litellm_glm.core.request.content import block_text, text_of
+from litellm_glm.core.reply.text import ThinkTags, lost_its_opening_tag
+from litellm_glm.core.reply.words import Words, looping
+from litellm_glm.core.request.content import THINKING_PARTS, block_text, part_text
 from litellm_glm.core.request.plan import Plan
-from litellm_glm.errors import StreamAssemblyError, UnsupportedProtocolShape
+from litellm_glm.errors import IncompleteTurn, StreamAssemblyError, UnsupportedProtocolShape
 from litellm_glm.schema.jsontext import Json
 
 REASONING, TEXT, CALLS = "reasoning_content", "content", "tool_calls"
@@ -26,52 +26,52 @@ def has_output(increment: object) -> bool:
     return isinstance(increment, dict) and any(map(increment.get, _OUTPUT_FIELDS))
 
 
+class Ending:
+    """How far a choice's finish reason can be trusted. Some hosts put one on every chunk."""
+
+    def __init__(self) -> None:
+        self.reason: str | None = None
+        self.bare = False  # the last one came in a chunk without output
+        self.repeated = False  # output followed one
+        self._on_first_output = False
+
+    @property
+    def habitual(self) -> bool:
+        return self.repeated or self._on_first_output
+
+    def take(self, reason: str, *, bare: bool, first: bool) -> None:
+        self.repeated |= not bare and self.reason is not None
+        self._on_first_output |= not bare and first
+        self.bare = bare
+        if self.reason is None or self.reason in NORMAL_FINISHES:  # a failure is not undone by a `stop` after it
+            self.reason = reason
+
+
 class Draft:
     def __init__(self, plan: Plan) -> None:
-        self.fresh: list[Reasoning | Text] = []  # reasoning and prose that nobody has collected yet
+        self.words = Words(plan, ThinkTags())
         self.calls = Assembler(plan.tools.by_name, plan.journal)
-        self.finish: str | None = None
+        self.ending = Ending()
         self.extras: Json = {}  # further fields of the message
         self.logprobs: list[object] = []
-        self.size = 0
+        self.size = 0  # grows with every payload
+        self.bytes_written = 0
+        self.bytes_past_stop = 0
         self._plan, self._batch = plan, plan.settings.batch_stream
-        self._written = {REASONING: io.StringIO(), TEXT: io.StringIO()}
-        self._halves = {REASONING: "", TEXT: ""}
         self._run: list[str] = []  # increments of one kind go through the filters together
         self._run_kind = REASONING
+        self._halves = {REASONING: "", TEXT: ""}  # of a surrogate pair, whose other half is still to come
         self._refusal: list[str] = []
-        self._ended = False  # a chunk came only to finish the turn; some hosts put a finish reason on every one
-        self._think = ThinkTags(plan.journal)
-        self._boxes = BoxMarkers(plan.journal) if plan.target.model.vision else None
-        self._stops = StopStrings(plan.stops, plan.journal) if plan.stops else None
-        self._markup = Scanner(plan.tools.by_name) if plan.may_call else None
+        self._text: list[str] | None = []  # as it came, for as long as it may have to be read again
+        self._next_flood_check = loops.FLOOD
 
     @property
-    def reasoning(self) -> str:
-        return self._written[REASONING].getvalue()
-
-    @property
-    def prose(self) -> str:
-        """The text, without the markup that ends it."""
-        return self._written[TEXT].getvalue()
-
-    @property
-    def bytes_written(self) -> int:
-        """About how much the model wrote, whether or not it was passed on."""
-        calls = [call.name + call.arguments for call in self.calls.calls]
-        return len("".join([self.reasoning, self.prose, *(block.text for block in self.blocks), *calls]).encode())
-
-    @property
-    def blocks(self) -> list[Block]:
-        return self._markup.blocks if self._markup else []
-
-    @property
-    def stopped(self) -> bool:
-        """Whether we ended the text at a stop string, which makes all that follows void."""
-        return self._stops is not None and self._stops.stopped
+    def may_change(self) -> bool:
+        """Whether the text so far rests on think tags that the reply's count of tokens may yet show to be data."""
+        return self._text is not None and self.words.thought_in_tags
 
     def take(self, choice: Json) -> None:
-        increment = choice.get("delta")
+        increment, is_first = choice.get("delta"), not (self.size or self._run)
         if isinstance(increment, dict):
             if not increment.keys() <= _COMMON_FIELDS:
                 self._take_all(increment, whole=False)
@@ -85,8 +85,11 @@ class Draft:
         elif not self._take_message(message := choice.get("message")) and (increment or message or choice.get("text")):
             raise _unreadable("A choice has neither a message nor a delta.", choice)
 
-        if choice.get("finish_reason") or choice.get("logprobs"):
-            self._take_ending(choice)
+        if (finish := choice.get("finish_reason")) and finish != "null":
+            streamed = isinstance(increment, dict)
+            self.ending.take(str(finish), bare=not has_output(increment), first=is_first and streamed)
+        if choice.get("logprobs"):
+            self._take_logprobs(choice["logprobs"])
 
     def flush(self) -> None:
         """Pass the increments taken so far through the filters."""
@@ -101,19 +104,59 @@ class Draft:
             if "\ud800" <= text[-1] <= "\udbff":
                 text, self._halves[kind] = text[:-1], text[-1]
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        self.bytes_written += (size := len(text.encode()))
+        if self.words.stop is not None:
+            self.bytes_past_stop += size
         if kind == REASONING:
-            self._write(REASONING, text)
+            if self._text is not None and text.strip() and self.words.take_tags_as_data():
+                self._text = None  # the host has sent the reasoning apart
+            self.words.add_reasoning(text)
         else:
-            self._filter(*self._think.feed(text))
+            if self._text is not None:
+                self._text.append(text)
+            self.words.add_text(text)
+            self._check_flood()
 
-    def close(self) -> None:
+    def close(self, reasoning_tokens: int | None, *, text_shown: bool) -> None:
+        """`reasoning_tokens` is the host's count, if it gave one."""
         self.flush()
         for kind in filter(self._halves.get, (REASONING, TEXT)):  # the other half never came
             self._halves[kind], self._run_kind, self._run = "", kind, ["\N{REPLACEMENT CHARACTER}"]
             self.flush()
-        self._filter(*self._think.close(), last=True)
+        if self._text and not text_shown:
+            self._settle_think_tags("".join(self._text), reasoning_tokens)
+        self.words.add_text("", last=True)
+        self._check_flood(last=True)
         if self._refusal:
             self.extras["refusal"] = "".join(self._refusal)
+
+    def _settle_think_tags(self, text: str, reasoning_tokens: int | None) -> None:
+        """Read the text again if the whole reply shows that its tags were taken wrongly."""
+        plan = self._plan
+        if self.may_change and reasoning_tokens == 0:
+            self.words = Words(plan, None)
+        elif reasoning_tokens != 0 and plan.thinks and not plan.target.host.vendor and lost_its_opening_tag(text):
+            self.words = Words(plan, ThinkTags(opened=True))
+        else:
+            return
+        self.words.add_text(text)
+
+    def _check_flood(self, *, last: bool = False) -> None:
+        """The newest call may still be growing. Looking only when their number has doubled keeps this linear."""
+        calls, blocks = self.calls.calls, self.words.markup.blocks
+        count = max(len(calls), len(blocks))
+        if count < (loops.FLOOD if last else self._next_flood_check + 1) or not self._plan.settings.stop_loops:
+            return
+        self._next_flood_check *= 2
+        made = [f"{call.name} {call.arguments.strip()}" for call in calls if last or call.closed]
+        copies = Counter(made) | Counter(block.text.strip() for block in blocks if block.complete)
+        if max(copies.values(), default=0) >= loops.FLOOD:
+            raise IncompleteTurn(
+                f"The model made the same call {loops.FLOOD} times or more.",
+                Delta.CALL_FLOOD,
+                fragment=copies.most_common(1)[0][0],
+                correction="Your last reply was stopped because it repeated one call. Make each call once.",
+            )
 
     def _take_message(self, message: object) -> bool:
         if not isinstance(message, dict):
@@ -124,13 +167,9 @@ class Draft:
         return True
 
     def _take_all(self, message: Json, *, whole: bool) -> None:
-        reasoning = message.get(REASONING) or self._renamed_reasoning(message)
-        if reasoning:
+        if reasoning := message.get(REASONING) or self._renamed_reasoning(message):
             self._add(REASONING, reasoning)
         if text := message.get(TEXT):
-            if whole and isinstance(text, str) and not reasoning:
-                lost_its_tag = self._plan.thinks and not self._plan.target.host.vendor
-                text = restore_opening_tag(text) if lost_its_tag else text
             self._add(TEXT, text)
         if entries := message.get(CALLS) or self._enveloped_calls(message):
             self._take_calls(entries, whole=whole)
@@ -140,14 +179,7 @@ class Draft:
         if isinstance(annotations := message.get("annotations"), list) and annotations:
             self._keep("annotations", annotations)
 
-    def _take_ending(self, choice: Json) -> None:
-        finish = choice.get("finish_reason")
-        # A failure is not undone by a `stop` after it.
-        if finish and finish != "null" and (self.finish is None or self.finish in NORMAL_FINISHES):
-            self.finish = str(finish)
-            increment = choice.get("delta")
-            self._ended = finish == "stop" and isinstance(increment, dict) and not has_output(increment)
-        logprobs = choice.get("logprobs")
+    def _take_logprobs(self, logprobs: object) -> None:
         if isinstance(logprobs, dict) and isinstance(tokens := logprobs.get("content"), list):
             self.logprobs += [_token(token) for token in tokens]
             self.size += len(tokens)
@@ -174,13 +206,24 @@ class Draft:
         self.flush()
         if not isinstance(entries, list):
             raise _unreadable("tool_calls is not a list.", entries)
-        for entry in () if self.stopped else entries:
+        for entry in entries if self.words.stop is None else ():
             if not isinstance(entry, dict):
                 raise _unreadable("A tool call is not an object.", entry)
             if entry.get("type") in ("web_search", "retrieval", "mcp") and not entry.get("function"):
                 self._keep("builtin_tool_calls", [entry])  # the host has run it: it is not the client's to run
             else:
-                self.size += self.calls.take(entry, whole=whole)
+                self._take_call(entry, whole=whole)
+
+    def _take_call(self, entry: Json, *, whole: bool) -> None:
+        news, call, arguments = self.calls.take(entry, whole=whole)
+        self.size += news
+        self.bytes_written += news
+        if news:
+            self.ending.bare = self.words.flows = False
+        if call and self._plan.settings.stop_loops:
+            if call.watch.add(arguments) is not None:
+                raise looping("call", call.arguments)
+            self._check_flood()
 
     def _keep(self, name: str, items: list[object]) -> None:
         self.extras.setdefault(name, []).extend(items)
@@ -188,32 +231,26 @@ class Draft:
 
     def _add(self, kind: str, text: object) -> None:
         if not isinstance(text, str):
-            if not isinstance(text, list):
-                raise _unreadable(f"{kind} is not text.", text)
-            text = text_of({TEXT: text})
-        if self._ended and text.strip():
-            raise StreamAssemblyError("A second answer follows the finish.", Delta.STREAM_SPLICED, fragment=text)
+            self._add_parts(kind, text)
+            return
+        if self.ending.bare and text.strip():
+            if self.ending.reason == "stop":
+                raise StreamAssemblyError("A second answer follows the finish.", Delta.STREAM_SPLICED, fragment=text)
+            self.ending.bare = False
         if kind != self._run_kind or not self._batch:
             self.flush()
             self._run_kind = kind
         self._run.append(text)
 
-    def _filter(self, reasoning: str, text: str, *, last: bool = False) -> None:
-        self._write(REASONING, reasoning)
-        if self._boxes:
-            text = self._boxes.feed(text, last=last)
-        if self._stops:
-            text = self._stops.feed(text, last=last)
-        if self._markup:
-            text = self._markup.feed(text) + (self._markup.close() if last else "")
-        self._write(TEXT, text)
-
-    def _write(self, kind: str, text: str) -> None:
-        if text:
-            self._written[kind].write(text)
-            # Text that follows the start of a call waits for the verdict on that call.
-            if kind == REASONING or not self.calls.calls:
-                self.fresh.append(Reasoning(text) if kind == REASONING else Text(text))
+    def _add_parts(self, kind: str, parts: object) -> None:
+        if not isinstance(parts, list):
+            raise _unreadable(f"{kind} is not text.", parts)
+        for part in parts:
+            if isinstance(part, dict) and part.get("type") in THINKING_PARTS:
+                self._plan.journal.met(Delta.REASONING_PARTS)
+                self._add(REASONING, block_text(part))
+            elif text := part_text(part):
+                self._add(kind, text)
 
 
 def _token(token: object, *, nested: bool = False) -> Json:

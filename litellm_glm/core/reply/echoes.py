@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from litellm_glm.core.reply.markup import Block
+from litellm_glm.core.reply.blocks import Block
 from litellm_glm.core.request.content import text_of
 from litellm_glm.schema.jsontext import Json
 

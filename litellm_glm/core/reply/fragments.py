@@ -7,6 +7,7 @@ from collections.abc import Container
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.catalog.limits import MAX_CALLS, MAX_NAME_CHARS
 from litellm_glm.core.journal import Journal
+from litellm_glm.core.loops import ANSWER_RUN, LoopWatch
 from litellm_glm.errors import LimitExceeded, UnsupportedProtocolShape
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
@@ -39,6 +40,7 @@ class RawCall:
         self.id_changes = False  # each fragment has its own id, so a new one does not mean a new call
         self.last_fragment = ""
         self.size = 0
+        self.watch = LoopWatch(ANSWER_RUN)
         self._arguments = io.StringIO()
         self._scanned = self._depth = 0
         self._in_string = self._escaped = self._closed = False
@@ -89,8 +91,8 @@ class Assembler:
         self._by_index: dict[int, RawCall] = {}
         self._by_id: dict[str, RawCall] = {}
 
-    def take(self, entry: Json, *, whole: bool) -> int:
-        """Add one entry of `tool_calls`, and return how much was new. A `whole` entry is a call of its own."""
+    def take(self, entry: Json, *, whole: bool) -> tuple[int, RawCall | None, str]:
+        """Add one entry of `tool_calls`: how much was new, its call and its arguments. A `whole` one is a new call."""
         function = entry.get("function", entry) or {}
         if not isinstance(function, dict) or not isinstance(name := function.get("name") or "", str):
             raise UnsupportedProtocolShape("A tool call has an unknown layout.", Delta.REPLY_UNREADABLE, fragment=entry)
@@ -102,7 +104,7 @@ class Assembler:
         index = entry["index"] if type(entry.get("index")) is int else None
         id = self._read_id(entry.get("id"))
         if not (whole or id or name or arguments):
-            return 0
+            return 0, None, ""
 
         call = None if whole else self._continued(index, id, name, arguments)
         if call is None:
@@ -114,7 +116,7 @@ class Assembler:
             self._journal.met(Delta.CALL_INDEX)
         if arguments:
             call.add(arguments)
-        return news + len(arguments)
+        return news + len(arguments), call, arguments
 
     def _read_id(self, id: object) -> str:
         if isinstance(id, str):

@@ -1,76 +1,118 @@
-"""The gates between markup and a call. Running a quoted example is worse than missing a call, so doubt means text."""
+"""The gates between markup and a call.
+
+Running a quoted example is worse than missing a call, and an agent takes text for the final answer. So an attempt at
+a call is run only if it passes every gate, and is otherwise asked for again. Only an echo is let through as text.
+"""
 
 from functools import cached_property
 
 from litellm_glm.catalog.deltas import Delta
-from litellm_glm.core.reply.calls import CheckedCall, block_arguments, checked_call, new_id
+from litellm_glm.core.reply.blocks import Block
+from litellm_glm.core.reply.calls import CheckedCall, block_arguments, checked_call, named, new_id
+from litellm_glm.core.reply.demands import schema_correction
 from litellm_glm.core.reply.echoes import ShownMarkup
-from litellm_glm.core.reply.markup import CLOSE, Block
+from litellm_glm.core.reply.markup import Scanner
 from litellm_glm.core.request.plan import Plan
-from litellm_glm.errors import MalformedToolArguments
+from litellm_glm.errors import BrokenTurn, ConstraintViolation, MalformedToolArguments
 from litellm_glm.schema import jsontext
+
+_HOW_TO_QUOTE = "If you only mean to show a call, put it in a code fence."
 
 
 class Gates:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, *, last_ask: bool) -> None:
+        self._plan, self._last_ask = plan, last_ask
 
-    def calls_in(self, blocks: list[Block], prose: str) -> list[CheckedCall]:
-        """The calls that the blocks after this prose stand for: all of them, or none."""
-        prose = prose.rstrip()
-        # Prose that ends in markup holds the first blocks of this row, which were quoted.
-        if not blocks or prose.endswith(CLOSE) or any(map(self._shown.holds, blocks)):
-            return []
-        calls = [self._call(block) for block in blocks if block.complete]
-        if not all(call and call.fits for call in calls):
-            return []
-        if cut := next((block for block in blocks if not block.complete), None):
-            if self._is_cut_call(cut, expected=not prose or bool(calls)):
-                raise _cut(cut)
-            return []
-        return list(filter(None, calls))
+    def is_attempt(self, markup: Scanner) -> bool:
+        return not all(map(self._shown.holds, markup.blocks))
 
-    def without_copies(self, blocks: list[Block], calls: list[CheckedCall]) -> str:
-        """The text of the blocks that do more than repeat a real call."""
+    def calls_in(self, markup: Scanner) -> list[CheckedCall]:
+        """The calls that an attempt stands for, all of them. It raises if there is doubt about any."""
+        if self._plan.choice.mode == "none":
+            raise ConstraintViolation(
+                "tool_choice allows no call, and the model wrote one into its text.",
+                Delta.MARKUP_FORBIDDEN,
+                fragment=markup.held,
+                correction=f"Your last reply was refused because it called a tool. {_HOW_TO_QUOTE}",
+            )
+        calls = [self._whole_call(block) for block in markup.blocks]
+        if markup.sequel or markup.follows_markup or any(map(self._shown.holds, markup.blocks)):
+            raise _doubtful("It cannot be told whether markup in the text is a call or an example.", markup.held)
+        for call in calls:
+            # A strict tool's schema is checked with the caller's other demands.
+            if call.tool and not (call.fits or call.tool.strict or self._last_ask):
+                raise MalformedToolArguments(
+                    f"The markup of the call to {named(call.tool)} misses its schema.",
+                    Delta.MARKUP_UNFIT,
+                    fragment=markup.held,
+                    correction=schema_correction(call.tool, call.value),
+                )
+        if markup.has_end_token:
+            self._plan.journal.met(Delta.END_TOKEN)
+        return calls
+
+    def text_beside(self, markup: Scanner, calls: list[CheckedCall]) -> str:
+        """What is left of markup that stands beside structured calls. Only a whole copy of one is dropped."""
+        made: dict[str, list[CheckedCall]] = {}
+        for call in calls:
+            made.setdefault(call.name, []).append(call)
         kept = []
-        for block in blocks:
-            copy = self._call(block)
-            if copy and any(_repeats(copy, call, whole=block.complete) for call in calls):
+        for block in markup.blocks:
+            copy = self._call(block) if block.complete else None
+            if copy and any(_repeats(copy, call) for call in made.get(copy.name, ())):
                 self._plan.journal.met(Delta.MARKUP_COPY)
-            elif not block.complete and block.named and copy and not self._shown.holds(block):
-                raise _cut(block)
-            else:
+            elif self._shown.holds(block):
                 kept.append(block.text)
-        return "".join(kept)
+            else:
+                message = "Beside its tool calls, the turn has markup of one that is cut or is different."
+                raise MalformedToolArguments(message, Delta.MARKUP_BESIDE_CALLS, fragment=block.text)
+        return "".join(kept + markup.sequel)
+
+    def _whole_call(self, block: Block) -> CheckedCall:
+        if block.damaged:
+            raise _damaged(block)
+        if not block.complete:
+            raise MalformedToolArguments("A tool call's markup is cut short.", Delta.MARKUP_CUT, fragment=block.text)
+        if block.name not in self._plan.tools.by_name:
+            raise _doubtful("Markup in the text calls a tool that was not declared.", block.text)
+        if (call := self._call(block)) is None:
+            raise _damaged(block)
+        return call
 
     def _call(self, block: Block) -> CheckedCall | None:
         tool, pairs = self._plan.tools.by_name.get(block.name), block_arguments(block)
         if tool is None or pairs is None:
             return None
-        call = checked_call(block.name, pairs, tool)
+        call = checked_call(block.name, pairs, tool, from_markup=True)
         call.id = new_id()
-        call.repairs.discard(Delta.VALUE_TYPE)  # markup has no types to get wrong
         return call
-
-    def _is_cut_call(self, block: Block, *, expected: bool) -> bool:
-        if not block.name:
-            return expected  # a bare opening tag after prose is a mention of the tag
-        return any(name.startswith(block.name) for name in self._plan.tools.by_name)
 
     @cached_property
     def _shown(self) -> ShownMarkup:
         return ShownMarkup(self._plan.messages)
 
 
-def _repeats(copy: CheckedCall, call: CheckedCall, *, whole: bool) -> bool:
-    if copy.name != call.name or (whole and copy.value.keys() != call.value.keys()):
-        return False
-    # Without a type in the schema, markup's value is still the text of the real one.
-    return all(
-        key in call.value and (jsontext.same(value, call.value[key]) or value == jsontext.spell(call.value[key]))
+def _repeats(copy: CheckedCall, call: CheckedCall) -> bool:
+    # Markup has no types, so a value may have been read as text where the real one is not, or the other way round.
+    return copy.value.keys() == call.value.keys() and all(
+        jsontext.same(value, call.value[key]) or _as_markup(value) == _as_markup(call.value[key])
         for key, value in copy.value.items()
     )
 
 
-def _cut(block: Block) -> MalformedToolArguments:
-    return MalformedToolArguments("A tool call's markup is cut short.", Delta.MARKUP_CUT, fragment=block.text)
+def _as_markup(value: object) -> str:
+    return value if isinstance(value, str) else jsontext.spell(value)
+
+
+def _damaged(block: Block) -> BrokenTurn:
+    return MalformedToolArguments(
+        "A tool call's markup is damaged.",
+        Delta.MARKUP_DAMAGED,
+        fragment=block.text,
+        correction=f"Your last tool call was refused because it is not in the required format. {_HOW_TO_QUOTE}",
+    )
+
+
+def _doubtful(message: str, text: str) -> BrokenTurn:
+    correction = f"Your last reply was refused. End your turn with the calls that you mean to make. {_HOW_TO_QUOTE}"
+    return MalformedToolArguments(message, Delta.MARKUP_DOUBTFUL, fragment=text, correction=correction)

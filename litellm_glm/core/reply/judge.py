@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.catalog.refusals import Failure
+from litellm_glm.core import loops
+from litellm_glm.core.reply.blocks import OPEN
 from litellm_glm.core.reply.calls import CheckedCall, repair_call, settled_id
 from litellm_glm.core.reply.demands import check_calls, checked_json
+from litellm_glm.core.reply.doubts import check_not_an_example, check_whole
 from litellm_glm.core.reply.draft import CALL_FINISHES, NORMAL_FINISHES, Draft
 from litellm_glm.core.reply.gates import Gates
-from litellm_glm.core.reply.markup import OPEN, scan
+from litellm_glm.core.reply.markup import scan
+from litellm_glm.core.reply.words import looping
 from litellm_glm.core.request.plan import Plan
 from litellm_glm.errors import BrokenTurn, HostError, IncompleteTurn, StreamAssemblyError
 from litellm_glm.schema import jsontext
@@ -43,17 +47,25 @@ class Judge:
     last_ask: bool
 
     def verdict(self, draft: Draft) -> Turn:
-        finish = "stop" if draft.stopped else self._finish(draft)
-        text = draft.prose + "".join(block.text for block in draft.blocks)
+        words, gates = draft.words, Gates(self.plan, last_ask=self.last_ask)
+        finish = "stop" if words.stop is not None else self._finish(draft)
+        attempted = words.stop is None and gates.is_attempt(words.markup)
+        turn = Turn(words.reasoning, words.prose if attempted else words.with_markup(words.markup.held), "stop")
+        self.plan.journal.met(*words.deltas)
         if finish in _STOPPED_ON_PURPOSE:
-            if finish == _CONTEXT_EXCEEDED and not draft.size:
-                message = "The conversation fills the model's context. Shorten it."
-                raise HostError(message, failure=Failure.CONTEXT_OVERFLOW, code=finish)
-            self.plan.journal.met(Delta.TURN_STOPPED)
-            return Turn(draft.reasoning, text, _STOPPED_ON_PURPOSE[finish])
+            self._finish_stopped(turn, draft, finish)
+            return turn
 
-        turn = Turn(draft.reasoning, text, "stop")
-        self._find_calls(draft, turn)
+        if draft.calls.calls:
+            turn.calls = self._structured_calls(draft)
+            if attempted:
+                turn.text += gates.text_beside(words.markup, turn.calls)
+        elif attempted:
+            turn.calls = gates.calls_in(words.markup)
+            self.plan.journal.met(Delta.MARKUP_IN_TEXT)
+        elif not turn.text.strip():
+            self._find_calls_in_reasoning(turn, draft, gates)
+
         if turn.calls:
             self._finish_with_calls(turn, draft)
         elif not draft.extras.get("refusal"):
@@ -61,39 +73,42 @@ class Judge:
         return turn
 
     def _finish(self, draft: Draft) -> str:
-        if draft.finish is None and self.streamed:
-            raise StreamAssemblyError(
-                "The stream ended without a finish reason.", Delta.STREAM_CUT, fragment=draft.prose
-            )
-        if draft.finish is None or draft.finish in NORMAL_FINISHES - {"stop", "tool_calls"}:
+        finish = draft.ending.reason
+        if finish is None and self.streamed:
+            message = "The stream ended without a finish reason."
+            raise StreamAssemblyError(message, Delta.STREAM_CUT, fragment=draft.words.prose)
+        if finish is None or finish in NORMAL_FINISHES - {"stop", "tool_calls"}:
             self.plan.journal.met(Delta.FINISH_REASON)
-        elif draft.finish not in NORMAL_FINISHES and draft.finish not in _STOPPED_ON_PURPOSE:
+        elif finish not in NORMAL_FINISHES and finish not in _STOPPED_ON_PURPOSE:
             # A gateway may put anything there, the model's text or the key included.
-            reason = f"the finish reason {draft.finish}" if _WORD.fullmatch(draft.finish) else "an odd finish reason"
+            reason = f"the finish reason {finish}" if _WORD.fullmatch(finish) else "an odd finish reason"
             message = f"The host gave the turn up, with {reason}."
-            raise IncompleteTurn(message, Delta.TURN_ABORTED, fragment=draft.prose)
-        return draft.finish or "stop"
+            raise IncompleteTurn(message, Delta.TURN_ABORTED, fragment=draft.words.prose)
+        return finish or "stop"
 
-    def _find_calls(self, draft: Draft, turn: Turn) -> None:
-        gates = Gates(self.plan)
-        if draft.calls.calls:
-            turn.calls = self._structured_calls(draft)
-            turn.text = draft.prose + gates.without_copies(draft.blocks, turn.calls)
-        elif calls := gates.calls_in(draft.blocks, draft.prose):
-            self.plan.journal.met(Delta.MARKUP_IN_TEXT)
-            turn.calls, turn.text = calls, draft.prose
-        elif (
-            self.plan.may_call
-            and not turn.text.strip()
-            and OPEN in turn.reasoning
-            and not self._stop_may_have_fired(draft)
-        ):
-            thought, blocks = scan(turn.reasoning, self.plan.tools.by_name)
-            if calls := gates.calls_in(blocks, thought):
+    def _finish_stopped(self, turn: Turn, draft: Draft, finish: str) -> None:
+        if finish == _CONTEXT_EXCEEDED and not draft.size:
+            message = "The conversation fills the model's context. Shorten it."
+            raise HostError(message, failure=Failure.CONTEXT_OVERFLOW, code=finish)
+        turn.finish = _STOPPED_ON_PURPOSE[finish]
+        if turn.finish == "length" and self.plan.settings.stop_loops:
+            # A limit that is reached while the text repeats itself is evidence enough, so a shorter run counts.
+            tails = {"text": draft.words.prose + draft.words.markup.held, "reasoning": turn.reasoning}
+            tails["call"] = draft.calls.calls[-1].arguments if draft.calls.calls else ""
+            for where, tail in tails.items():
+                if loops.unit_before(tail, len(tail), loops.REASONING_RUN):
+                    raise looping(where, tail)
+        self.plan.journal.met(Delta.TURN_STOPPED)
+
+    def _find_calls_in_reasoning(self, turn: Turn, draft: Draft, gates: Gates) -> None:
+        if self.plan.may_call and OPEN in turn.reasoning and not self._stop_may_have_fired(draft):
+            thought, markup = scan(turn.reasoning, self.plan.tools.by_name)
+            if gates.is_attempt(markup):
+                turn.calls, turn.reasoning_to_replay = gates.calls_in(markup), thought
                 self.plan.journal.met(Delta.MARKUP_IN_REASONING)
-                turn.calls, turn.reasoning_to_replay = calls, thought
 
     def _structured_calls(self, draft: Draft) -> list[CheckedCall]:
+        check_not_an_example(draft.words.prose, self.plan)
         calls: list[CheckedCall] = []
         faults: list[BrokenTurn] = []
         used: set[str] = set()
@@ -102,7 +117,8 @@ class Judge:
                 self.plan.journal.met(Delta.NAME_REPEATED)
                 continue
             try:
-                call = repair_call(raw, self.plan.tools, last_ask=self.last_ask)
+                call = repair_call(raw, self.plan, last_ask=self.last_ask)
+                check_whole(call, self.plan, last_ask=self.last_ask)
             except BrokenTurn as fault:
                 faults.append(fault)  # the later calls are still read, so that the report is whole
                 self.plan.journal.met(fault.delta)
@@ -124,7 +140,7 @@ class Judge:
             turn.calls, turn.dropped = turn.calls[:1], turn.calls[1:]
         check_calls(turn.calls, self.plan.choice, turn.text)
         turn.finish = "tool_calls"
-        if draft.calls.calls and draft.finish != "tool_calls":
+        if draft.calls.calls and draft.ending.reason != "tool_calls":
             self.plan.journal.met(Delta.FINISH_REASON)
         if turn.text.strip():
             self.plan.journal.met(Delta.PREAMBLE)
@@ -137,7 +153,7 @@ class Judge:
     def _finish_with_text(self, turn: Turn, draft: Draft, finish: str) -> None:
         if finish in CALL_FINISHES and "builtin_tool_calls" not in draft.extras:
             raise IncompleteTurn("The turn promised tool calls and has none.", Delta.CALLS_MISSING, fragment=turn.text)
-        if not turn.text.strip() and not draft.stopped:
+        if not turn.text.strip() and draft.words.stop is None:
             self._judge_empty(turn, draft)
         check_calls([], self.plan.choice, turn.text)
         if self.plan.format:
@@ -154,4 +170,4 @@ class Judge:
             raise IncompleteTurn(f"The turn has {what}.", Delta.EMPTY_REPLY, fragment=turn.reasoning)
 
     def _stop_may_have_fired(self, draft: Draft) -> bool:
-        return draft.stopped or (self.sent_stops and draft.finish != "tool_calls")
+        return draft.words.stop is not None or (self.sent_stops and draft.ending.reason != "tool_calls")

@@ -1,162 +1,152 @@
-"""Finds GLM's native `<tool_call>` markup at the end of a text, however the text is split. It judges nothing."""
+"""Finds attempts at a call in GLM's native markup, however the text is split. It judges nothing."""
 
 import re
-from collections.abc import Container
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from collections.abc import Collection
 
 from litellm_glm.catalog.limits import MAX_CALLS
+from litellm_glm.core.reply.blocks import CLOSE, KEY, LONGEST_NAME, OPEN, TAGS, Block
 from litellm_glm.core.reply.quoting import Quoting
-from litellm_glm.core.reply.text import partial_ending
+from litellm_glm.core.reply.text import BOX_END, partial_ending
 from litellm_glm.errors import LimitExceeded
 
-OPEN, CLOSE = "<tool_call>", "</tool_call>"
-_KEY, _KEY_END, _VALUE, _VALUE_END = "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"
-_TAGS = (OPEN, CLOSE, _KEY, _KEY_END, _VALUE, _VALUE_END)
-_TAG = re.compile(f"({'|'.join(_TAGS)})")
-_LONGEST_NAME = 256  # of a tool or a key
-
-
-@dataclass
-class Block:
-    name: str = ""
-    pairs: list[tuple[str, str]] = field(default_factory=list)
-    named: bool = False  # the name is known to be whole
-    complete: bool = False
-    pieces: list[str] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces)
-
-
-class _In(Enum):
-    PROSE = auto()
-    NAME = auto()
-    KEY = auto()
-    AFTER_KEY = auto()
-    VALUE = auto()
-    AFTER_VALUE = auto()  # nothing is escaped, so a value has ended only if a key or the closing tag follows
-    DAMAGE = auto()  # a tag was out of place, so the block will never be complete
-    AFTER_BLOCK = auto()
+END_TOKENS = ("<|observation|>", "<|user|>", "<|endoftext|>", "<|assistant|>")
+_AFTER_CALL = (*END_TOKENS, BOX_END, CLOSE)  # these say nothing when they follow a block
+_TOKENS = (*TAGS, *END_TOKENS, BOX_END)
+_TOKEN = re.compile(f"({'|'.join(map(re.escape, _TOKENS))})")
+_LAST_WORD = re.compile(r"(?<![\w >-])([\w-]+)\s*\Z")
+_SENTENCE_ENDS = ".!?。！？…"
 
 
 class Scanner:
-    """Returns prose as soon as it is known to be prose, and keeps the blocks that may end the text."""
+    """Returns prose as soon as it is known to be prose, and holds the row of blocks that may be an attempt at calls.
 
-    def __init__(self, declared: Container[str]) -> None:
+    Markup is prose if it is quoted, names no declared tool, or stands inside a sentence. Otherwise it is held, with
+    any text that follows it: the model may have gone on as if its call had run.
+    """
+
+    def __init__(self, declared: Collection[str]) -> None:
         self.blocks: list[Block] = []
+        self.sequel: list[str] = []  # the text after the blocks
+        self.has_end_token = False
+        self.follows_markup = False  # the prose has markup too, so this row may be one more example
         self._declared = declared
-        self._state = _In.PROSE
+        self._partial = ""  # an ending that may become a tag
+        self._prose: list[str] = []  # not yet returned
+        self._last_prose = ""  # enough of its end to hold a name
         self._quoting = Quoting()
-        self._discussing = False  # prose followed a block, so this text is about markup and none of it is a call
-        self._partial = ""
-        self._prose: list[str] = []
-        self._key = ""
-        self._value = self._value_end = 0  # places in the last block's pieces
-        self._inner_values = 0  # pairs that were opened inside the value and are still open
-        self._after_inner_key = False
+
+    @property
+    def held(self) -> str:
+        return "".join([*(block.text for block in self.blocks), *self.sequel])
 
     def feed(self, text: str) -> str:
-        if self._discussing:
-            return text
-        if self._state is _In.PROSE and not self._partial and "<" not in text:
-            self._quoting.add(text)
+        if not (self.blocks or self._partial or "<" in text):
+            self._saw(text)
             return text
         text = self._partial + text
-        self._partial = partial_ending(text, _TAGS)
-        for piece in _TAG.split(text[: len(text) - len(self._partial)]):
+        self._partial = partial_ending(text, _TOKENS)
+        for piece in _TOKEN.split(text[: len(text) - len(self._partial)]):
             if piece:
-                self._step(piece)
-        if self._discussing:
-            self._prose.append(self._partial)
-            self._partial = ""
+                self._take(piece)
+        return self._fresh_prose()
+
+    def close(self) -> str:
+        """The last of the prose. After this, what is held is final."""
+        partial, self._partial = self._partial, ""
+        last = self.blocks[-1] if self.blocks and not self.sequel else None
+        if partial and last and not last.ended:
+            last.pieces.append(partial)  # a cut tag is no part of a name or a value
+        elif partial and last and OPEN.startswith(partial):
+            self.blocks.append(Block(self._declared, partial))
+        elif partial:
+            self._take(partial)
+        if self.blocks and not self._is_attempt():
+            self._release()
+        return self._fresh_prose()
+
+    def _take(self, piece: str) -> None:
+        if not self.blocks:
+            self._take_prose(piece)
+        elif self.sequel:
+            self.sequel.append(piece)
+        elif self.blocks[-1].ended:
+            self._take_after_block(piece)
+        else:
+            self._take_in_block(self.blocks[-1], piece)
+
+    def _take_prose(self, piece: str) -> None:
+        if piece == OPEN and not self._quoting.quoted():
+            self.follows_markup |= self._last_prose.rstrip().endswith(CLOSE)
+            self.blocks = [Block(self._declared)]
+        elif piece == KEY and (word := _LAST_WORD.search(self._last_prose)) and self._lost_its_opening_tag(word[1]):
+            self.blocks = [Block(self._declared, KEY, name=word[1])]
+        else:
+            self._prose.append(piece)
+            self._saw(piece)
+
+    def _take_in_block(self, block: Block, piece: str) -> None:
+        opens_row = block.in_head and len(self.blocks) == 1
+        if opens_row and piece == OPEN:
+            block.close()
+            if not block.names_a_tool and not block.is_json:
+                self._release()
+                self._take_prose(piece)
+                return
+        block.add(piece)
+        # Text flows on as soon as the head shows that this is no call. JSON shows that only at its end.
+        if opens_row and not (block.in_head or block.names_a_tool or block.is_json):
+            self._release()
+
+    def _take_after_block(self, piece: str) -> None:
+        if piece == OPEN:
+            if len(self.blocks) == MAX_CALLS:
+                raise LimitExceeded(f"The text has more than {MAX_CALLS} tool calls in a row.")
+            self.blocks.append(Block(self._declared))
+        elif piece.isspace() or piece in _AFTER_CALL:
+            self.has_end_token |= piece in END_TOKENS
+            self.blocks[-1].add(piece)
+        elif self._is_attempt() and not self._is_inside_a_sentence(piece):
+            self.sequel = [piece]
+        else:
+            self._release()
+            self._take_prose(piece)
+
+    def _is_attempt(self) -> bool:
+        """Whether a block names a declared tool, or the text is nothing but one that was cut before it could."""
+        for block in self.blocks:
+            block.close()
+        first = self.blocks[0]
+        is_all_there_is = not (first.name or first.ended or self._last_prose.strip())
+        if is_all_there_is and (first.is_json or not first.damaged):
+            return True
+        return any(block.names_a_tool for block in self.blocks)
+
+    def _is_inside_a_sentence(self, following: str) -> bool:
+        before = self._last_prose.rstrip()
+        # A damaged block may have ended at a tag inside a value, so what follows it shows nothing.
+        goes_on = self.blocks[-1].complete and following.lstrip()[0].islower()
+        return not self.has_end_token and (goes_on or (bool(before) and before[-1] not in _SENTENCE_ENDS))
+
+    def _lost_its_opening_tag(self, word: str) -> bool:
+        return word in self._declared and not self._quoting.quoted()
+
+    def _release(self) -> None:
+        self.follows_markup |= any(block.ended and block.names_a_tool for block in self.blocks)
+        self._prose.append(held := self.held)
+        self._saw(held)
+        self.blocks, self.sequel, self.has_end_token = [], [], False
+
+    def _saw(self, prose: str) -> None:
+        self._quoting.add(prose)
+        self._last_prose = (self._last_prose + prose)[-LONGEST_NAME:]
+
+    def _fresh_prose(self) -> str:
         prose = "".join(self._prose)
         self._prose.clear()
         return prose
 
-    def close(self) -> str:
-        """The last of the prose. After this, `blocks` are those that end the text."""
-        partial, self._partial = self._partial, ""
-        if not self.blocks:
-            return partial
-        if self._state is _In.AFTER_BLOCK and partial:
-            self.blocks.append(Block())
-        self.blocks[-1].name = self.blocks[-1].name.strip()
-        self.blocks[-1].pieces.append(partial)
-        return ""
 
-    def _step(self, piece: str) -> None:
-        if self._state is not _In.PROSE:
-            if self._advance(self.blocks[-1], piece):
-                self.blocks[-1].pieces.append(piece)
-                return
-            self._discussing = self.blocks[0].named
-            self._say("".join(block.text for block in self.blocks))
-            self.blocks, self._state = [], _In.PROSE
-        if piece == OPEN and not self._discussing and not self._quoting.quoted():
-            self.blocks, self._state = [Block(pieces=[piece])], _In.NAME
-        else:
-            self._say(piece)
-
-    def _say(self, prose: str) -> None:
-        self._prose.append(prose)
-        self._quoting.add(prose)
-
-    def _advance(self, block: Block, piece: str) -> bool:
-        """Take the next piece of the markup, or return false if it shows that this is no call."""
-        state, here = self._state, len(block.pieces)
-        if state is _In.AFTER_VALUE and piece in (_KEY, CLOSE):
-            block.pairs.append((self._key.strip(), "".join(block.pieces[self._value : self._value_end])))
-            self._next_part(block, piece)
-        elif state in (_In.VALUE, _In.AFTER_VALUE):
-            if not piece.isspace():
-                self._extend_value(piece, here)
-        elif state is _In.NAME:
-            if piece not in _TAGS:
-                block.name += piece
-                return len(block.name) <= _LONGEST_NAME and len(block.name.split()) <= 1
-            if piece not in (_KEY, CLOSE) or not block.name.strip():
-                return False
-            block.name, block.named = block.name.strip(), True
-            self._next_part(block, piece)
-            return block.name in self._declared
-        elif state is _In.KEY and piece not in _TAGS:
-            self._key += piece
-            return len(self._key) <= _LONGEST_NAME
-        elif state is _In.KEY and piece == _KEY_END:
-            self._state = _In.AFTER_KEY
-        elif state is _In.AFTER_KEY and piece == _VALUE:
-            self._state, self._value = _In.VALUE, here + 1
-        elif state is _In.DAMAGE or (state in (_In.KEY, _In.AFTER_KEY) and piece in _TAGS):
-            self._state = _In.AFTER_BLOCK if piece == CLOSE else _In.DAMAGE
-        elif state is _In.AFTER_BLOCK and piece == OPEN:
-            if len(self.blocks) == MAX_CALLS:
-                raise LimitExceeded(f"The text has more than {MAX_CALLS} tool calls in a row.")
-            self.blocks.append(Block())
-            self._state = _In.NAME
-        else:
-            return piece.isspace()
-        return True
-
-    def _extend_value(self, piece: str, here: int) -> None:
-        """A pair inside a value keeps its own closing tag. Otherwise a value that was left open, or a call that was
-        begun again, would swallow what follows and still look whole."""
-        self._state = _In.VALUE
-        if piece == _VALUE and self._after_inner_key:
-            self._inner_values += 1
-        elif piece == _VALUE_END and self._inner_values:
-            self._inner_values -= 1
-        elif piece == _VALUE_END:
-            self._state, self._value_end = _In.AFTER_VALUE, here
-        self._after_inner_key = piece == _KEY_END
-
-    def _next_part(self, block: Block, tag: str) -> None:
-        block.complete = tag == CLOSE
-        self._state, self._key = _In.AFTER_BLOCK if block.complete else _In.KEY, ""
-
-
-def scan(text: str, declared: Container[str]) -> tuple[str, list[Block]]:
-    """A whole text's prose, and the blocks that end it."""
+def scan(text: str, declared: Collection[str]) -> tuple[str, Scanner]:
+    """A whole text's prose, and the scanner that holds the rest."""
     scanner = Scanner(declared)
-    return scanner.feed(text) + scanner.close(), scanner.blocks
+    return scanner.feed(text) + scanner.close(), scanner

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.pieces import Piece, Text
+from litellm_glm.core.reply.doubts import opens_code
 from litellm_glm.core.reply.draft import Draft
 from litellm_glm.core.reply.judge import Turn
 from litellm_glm.core.reply.preview import Preview
@@ -19,6 +20,7 @@ class _Held:
     parts: list[str] = field(default_factory=list)
     size: int = 0  # UTF-8 bytes
     blank: bool = True
+    previewable: bool | None = None  # decided when its first call begins
 
 
 class Outlet:
@@ -26,8 +28,9 @@ class Outlet:
         self._settings = settings = plan.settings
         keep_preamble = settings.preamble == "keep" or (settings.preamble == "auto" and plan.caller.native_preamble)
         # A client that asked for JSON parses whatever is in `content`.
-        self._hides_preamble = not keep_preamble or plan.format is not None
-        self._holds_all = plan.format is not None or plan.choice.mode == "required"
+        self._wants_json = plan.format is not None
+        self._hides_preamble = not keep_preamble or self._wants_json
+        self._holds_all = self._wants_json or plan.choice.mode == "required"
         may_be_void = bool(plan.tools.by_name) and (self._hides_preamble or plan.choice.mode == "none")
         self._hold = LONGEST_PREAMBLE if may_be_void else 0
 
@@ -35,8 +38,8 @@ class Outlet:
         self._reasoning, self._text = io.StringIO(), io.StringIO()
         self._preview = Preview(plan)
 
-        # Of the ask that is being read: whether it may only supply the calls of the one before, and its waiting text.
-        self.calls_only = False
+        # Of the ask that is being read: the only tools that it may call, once text has gone out, and its waiting text.
+        self.begun: frozenset[str] | None = None
         self._held = _Held()
 
     @property
@@ -56,35 +59,39 @@ class Outlet:
         """Reasoning is not an answer: after it alone, another try or another provider may still take over."""
         return bool(self._text.tell()) or self.has_shown_calls
 
-    def begin_ask(self) -> None:
-        self.calls_only, self._held = self.has_answered, _Held()
+    def begin_ask(self, begun: frozenset[str]) -> None:
+        """`begun` are the tools whose calls were under way when the last ask broke."""
+        self.begun = self.begun or (begun if self.has_answered else None)
+        self._held = _Held()
 
     def pass_on(self, draft: Draft, *, ended: bool) -> list[Piece]:
         """What may go out now. Of a reply that has `ended`, all but the reasoning waits for the verdict."""
         pieces: list[Piece] = []
-        for piece in () if self.calls_only else draft.fresh:
+        fresh, calls = draft.words.fresh, draft.calls.calls
+        for piece in fresh if self.begun is None else ():
             if isinstance(piece, Text):
-                if not ended and (text := self._released(piece.text)):
+                if not ended and (text := self._released(piece.text, draft)):
                     self._text.write(text)
                     pieces.append(Text(text))
             elif self._settings.reasoning == "show":
                 self._reasoning.write(piece.text)
                 pieces.append(piece)
-        draft.fresh.clear()
-        if self._settings.stream_arguments and draft.calls.calls and not ended:
-            if not (self._hides_preamble or self._held.blank or self.has_answered):
-                return pieces  # a kept preamble must come before its calls
-            pieces += self._preview.advance(draft.calls.calls)
+        fresh.clear()
+        if self._settings.stream_arguments and calls and not ended and self._may_preview(draft):
+            pieces += self._preview.advance(calls)
         return pieces
 
     def hides(self, turn: Turn) -> bool:
-        return bool(turn.calls) and self._hides_preamble and not self._text.tell()
+        if not (turn.calls and self._hides_preamble) or self._text.tell():
+            return False
+        return self._wants_json or not turn.text.strip() or len(turn.text.encode()) <= LONGEST_PREAMBLE
 
     def finish(self, turn: Turn) -> list[Piece]:
         """The rest of a judged turn."""
-        if self.calls_only:
-            if turn.finish == "stop":
-                message = "A call broke after text had gone out, and the second try gave no call in its place."
+        if self.begun is not None:
+            # The text has announced those calls. Others would make it a lie, and another answer cannot follow it.
+            if turn.finish == "stop" or not self.begun.issuperset(call.name for call in turn.calls):
+                message = "A call broke after text had gone out, and the next ask did not give that call in its place."
                 raise IncompleteTurn(message, Delta.CALLS_MISSING, fragment=turn.text)
             turn.text = self.text_shown
         calls = self._preview.settle(turn.calls)
@@ -93,11 +100,24 @@ class Outlet:
         text: list[Piece] = [Text(rest)] if rest else []
         return calls + text if self.has_shown_calls else text + calls  # nothing comes between a call's fragments
 
-    def _released(self, text: str) -> str:
+    def _may_preview(self, draft: Draft) -> bool:
+        if self.has_shown_calls:
+            return True
+        held = self._held
+        if not (self._hides_preamble or held.blank or self.has_answered):
+            return False  # a kept preamble must come before its calls
+        if held.previewable is None:
+            held.previewable = self.begun is None and not (draft.words.markup.blocks or opens_code(draft.words.prose))
+        return held.previewable
+
+    def _released(self, text: str, draft: Draft) -> str:
+        held = self._held
+        if self._holds_all or draft.may_change:
+            held.blank = held.blank and text.isspace()
+            return ""
         if self._text.tell():
             return text
-        held = self._held
         held.parts.append(text)
         held.size += len(text.encode())
         held.blank = held.blank and text.isspace()
-        return "" if self._holds_all or held.blank or held.size <= self._hold else "".join(held.parts)
+        return "" if held.blank or held.size <= self._hold else "".join(held.parts)

@@ -24,6 +24,9 @@ class Quoting:
     def quoted(self) -> bool:
         return self.in_code() or bool(self._line_is_quoted)
 
+    def in_fence(self) -> bool:
+        return self.in_code() and bool(self._fence)
+
     def in_code(self) -> bool:
         text = "".join(self._unread)
         self._unread.clear()

@@ -34,6 +34,13 @@ class Reading:
         """The last that the host reported."""
         return stated_usage(self._usage) if self._usage else None
 
+    @property
+    def finished(self) -> bool:
+        """Whether every choice is known to be whole, so that the rest of the stream can be done without."""
+        endings = [draft.ending for draft in self.drafts.values()]
+        counted = self._usage is not None
+        return bool(endings) and all(each.reason and (each.bare or (counted and not each.habitual)) for each in endings)
+
     def take(self, events: Iterable[Json]) -> None:
         drafts = self.drafts
         try:
@@ -58,8 +65,10 @@ class Reading:
         finally:
             self.size = 0
             for draft in drafts.values():
-                draft.flush()
-                self.size += draft.size + (draft.finish is not None)
+                try:
+                    draft.flush()
+                finally:
+                    self.size += draft.size + (draft.ending.reason is not None)
         if self.size > MAX_TURN_CHARS:
             raise LimitExceeded(f"The turn is longer than {MAX_TURN_CHARS:,} characters.")
 
@@ -89,7 +98,7 @@ class Reading:
             self._id_is_steady = bool(self._writers) or _writes(event)
             self._writers = int(self._id_is_steady)
         elif _writes(event):
-            spliced = self._id_is_steady or bool(self._writers and self.first and self.first.finish)
+            spliced = self._id_is_steady or bool(self._writers and self.first and self.first.ending.reason)
             self._id, self._writers = id, self._writers + 1
         else:
             spliced = False

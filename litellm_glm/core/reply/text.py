@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from litellm_glm.catalog.deltas import Delta
-from litellm_glm.core.journal import Journal
 from litellm_glm.core.reply.quoting import Quoting
 
 THINK, THINK_END = "<think>", "</think>"
-_BOX_MARKERS = ("<|begin_of_box|>", "<|end_of_box|>")
-_BOX_MARKER = re.compile("|".join(map(re.escape, _BOX_MARKERS)))
+BOX, BOX_END = "<|begin_of_box|>", "<|end_of_box|>"
+_BOX_MARKER = re.compile(f"({re.escape(BOX)}|{re.escape(BOX_END)})")
+_AFTER_A_WORD = tuple(" ,;:)]")
+_QUOTES = tuple("\"'")
 _SPACE = re.compile(r"\s*")
 
 
@@ -27,13 +27,14 @@ def partial_ending(text: str, markers: Sequence[str]) -> str:
 class ThinkTags:
     """Takes reasoning out of `<think>` tags that open the text. Anywhere else they are literal."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._opening, self._thinking, self._thought = True, False, False
+    def __init__(self, *, opened: bool = False) -> None:
+        """`opened` says that the chat template wrote the opening tag for the model."""
+        self.matched = opened
+        self._opening, self._thinking = True, opened
         self._space: list[str] = []
         self._partial = ""
 
-    def feed(self, text: str) -> tuple[str, str]:
+    def feed(self, text: str, *, last: bool = False) -> tuple[str, str]:
         """The reasoning and the text that are now certain."""
         if not self._opening:
             return "", text
@@ -43,7 +44,7 @@ class ThinkTags:
             if self._thinking:
                 end = text.find(THINK_END, at)
                 if end == -1:
-                    self._partial = partial_ending(text[at:], (THINK_END,))
+                    self._partial = "" if last else partial_ending(text[at:], (THINK_END,))
                     return "".join([*reasoning, text[at : len(text) - len(self._partial)]]), ""
                 reasoning.append(text[at:end])
                 at, self._thinking = end + len(THINK_END), False
@@ -53,71 +54,88 @@ class ThinkTags:
             at = space.end()
             if not text.startswith(THINK, at):
                 break
-            self._journal.met(Delta.THINK_TAGS)
             self._space.clear()
-            at, self._thinking, self._thought = at + len(THINK), True, True
-        self._partial = text[at:]
-        return "".join(reasoning), "" if THINK.startswith(self._partial) else self.close()[1]
-
-    def close(self) -> tuple[str, str]:
-        rest = "".join([*self._space, self._partial])
-        self._opening, self._space, self._partial = False, [], ""
-        if self._thinking:
-            return rest, ""
-        return "", rest.lstrip("\r\n") if self._thought else rest
+            at, self._thinking, self.matched = at + len(THINK), True, True
+        if THINK.startswith(text[at:]) and not last:
+            self._partial = text[at:]
+            return "".join(reasoning), ""
+        self._opening, rest = False, "".join([*self._space, text[at:]])
+        return "".join(reasoning), rest.lstrip("\r\n") if self.matched else rest
 
 
-def restore_opening_tag(text: str) -> str:
-    """Put back a `<think>` that the chat template wrote for the model, if a lone closing tag shows that it did."""
+def lost_its_opening_tag(text: str) -> bool:
+    """Whether a lone `</think>` shows that the chat template opened the reasoning, and no parser took it out.
+
+    The tag is data in a JSON answer, in a call's markup, in code, between quotes, as a word of a sentence, and if the
+    text has it twice.
+    """
     before, *after = text.split(THINK_END)
-    # In a JSON answer or a call's markup, the tag is data.
     if not after or THINK in before or "<tool_call>" in before or before.lstrip().startswith(("{", "[")):
-        return text
+        return False
+    if before.endswith((*_QUOTES, *" (/")) and after[0].startswith((*_QUOTES, *_AFTER_A_WORD, *"./")):
+        return False
     quoting = Quoting()
     quoting.add(before)
-    if quoting.in_code():
-        return text
+    if quoting.quoted():
+        return False
     quoting = Quoting()
     for between in after[:-1]:
         quoting.add(between)
         if not quoting.in_code():
-            return text  # the tag is not alone, so the text is about it
-    return THINK + text
+            return False
+    return True
 
 
 class BoxMarkers:
-    """Strips the markers that vision models put around an answer."""
+    """Strips the markers that vision models put around an answer. In code or as a word of a sentence, they stay."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._partial = ""
+    def __init__(self) -> None:
+        self.matched = False
+        self._boxed = False
+        self._partial = self._last = ""  # what waits, and the character before it
+        self._quoting = Quoting()
 
     def feed(self, text: str, *, last: bool = False) -> str:
         text = self._partial + text
-        if "<" not in text:
-            return text
-        self._partial = "" if last else partial_ending(text, _BOX_MARKERS)
-        text, count = _BOX_MARKER.subn("", text[: len(text) - len(self._partial)])
-        if count:
-            self._journal.met(Delta.BOX_MARKERS)
-        return text
+        # What follows an opening marker decides about it, so a whole one waits too.
+        self._partial = "" if last or "<" not in text else partial_ending(text, (BOX + " ", BOX_END))
+        parts = _BOX_MARKER.split(text[: len(text) - len(self._partial)])
+        for at, part in enumerate(parts):
+            if part == BOX and not self._boxed:
+                following = (parts[at + 1] or ("<" if at + 2 < len(parts) or self._partial else " "))[0]
+                is_word = following in _AFTER_A_WORD or (following in _QUOTES and following == self._last)
+                self._boxed = is_marker = not is_word and not self._quoting.in_code()
+            else:
+                is_marker = part == BOX_END and self._boxed and not self._quoting.in_code()
+                self._boxed &= not is_marker
+            if is_marker:
+                parts[at], self.matched = "", True
+            else:
+                self._quoting.add(part)
+                self._last = part[-1:] or self._last
+        return "".join(parts)
 
 
 class StopStrings:
     """Ends the text where the first stop string is complete."""
 
-    def __init__(self, stops: Sequence[str], journal: Journal) -> None:
-        self.stopped = False
-        self._stops, self._journal = stops, journal
+    def __init__(self, strings: Sequence[str]) -> None:
+        self.strings = strings
+        self.matched: str | None = None
         self._partial = ""
+        # Line breaks before the answer are the chat template's, and must not end it before it has begun.
+        self._skips_breaks = any(map(str.isspace, strings))
 
     def feed(self, text: str, *, last: bool = False) -> str:
-        if self.stopped:
+        if self.matched is not None:
             return ""
+        if self._skips_breaks:
+            text = text.lstrip("\r\n")
+            self._skips_breaks = not text
         text = self._partial + text
-        if matches := [(at + len(stop), at) for stop in self._stops if (at := text.find(stop)) != -1]:
-            self.stopped = True
-            self._journal.met(Delta.STOP_STRING)
-            return text[: min(matches)[1]]
-        self._partial = "" if last else partial_ending(text, self._stops)
+        if matches := [(at + len(stop), at) for stop in self.strings if (at := text.find(stop)) != -1]:
+            end, start = min(matches)
+            self.matched = text[start:end]
+            return text[:start]
+        self._partial = "" if last else partial_ending(text, self.strings)
         return text[: len(text) - len(self._partial)]

@@ -31,6 +31,13 @@ def conform(arguments: Json, schema: Schema) -> tuple[Json, set[Delta]]:
     return repaired, walk.repairs
 
 
+def declared_keys(schema: Schema) -> frozenset[str]:
+    try:
+        return _Walk(schema).keys(schema.root)
+    except RecursionError:
+        return frozenset()
+
+
 def _type_of(value: object) -> str:
     return _TYPE_NAMES.get(type(value), "number")
 
@@ -68,7 +75,7 @@ class _Walk:
         return value
 
     def _with_declared_keys(self, value: Json, node: object) -> Json:
-        declared = self._keys(node)
+        declared = self.keys(node)
         mended: Json = {}
         for key, item in value.items():
             bare = key if key in declared else untagged(key)
@@ -106,12 +113,12 @@ class _Walk:
             types &= frozenset().union(*map(self._types, branches))
         return types | {"null"} if node.get("nullable") is True else types
 
-    def _keys(self, node: object) -> frozenset[str]:
+    def keys(self, node: object) -> frozenset[str]:
         if not isinstance(node, dict):
             return frozenset()
         others = (*self._parts(node), *_listed(node, "anyOf"), *_listed(node, "oneOf"))
         own = frozenset(_mapped(node, "properties"))
-        return self._once("keys", node, own, lambda: own.union(*map(self._keys, others)))
+        return self._once("keys", node, own, lambda: own.union(*map(self.keys, others)))
 
     def _child(self, node: object, key: str | int, parent: Any, seen: dict[int, object]) -> object:
         """The schema of one member of `parent`."""

@@ -35,7 +35,8 @@ def is_signed(block: Json) -> bool:
 
 
 def block_text(block: Json) -> str:
-    return str(block.get("thinking") or block.get("text") or block.get("reasoning") or "")
+    text = block.get("thinking") or block.get("text") or block.get("reasoning") or ""
+    return "".join(filter(None, map(part_text, text))) if isinstance(text, list) else str(text)  # Mistral nests parts
 
 
 def reasoning_of(message: Json) -> str:

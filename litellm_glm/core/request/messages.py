@@ -5,17 +5,17 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from litellm_glm.core.request.content import REASONING_FIELDS, THINKING_PARTS, part_text, reasoning_of, text_of
+from litellm_glm.core.loops import LONGEST_UNIT, after_loops
+from litellm_glm.core.request.content import REASONING_FIELDS, reasoning_of
+from litellm_glm.core.request.parts import lower_content
 from litellm_glm.core.request.target import Target
 from litellm_glm.core.request.tools import wire_name
 from litellm_glm.errors import InvalidRequest, LimitExceeded, quoted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
-_MEDIA_PARTS = ("image_url", "video_url", "file_url", "file")
 _PLAIN_FIELDS = frozenset({"role", "content", "tool_calls", "tool_call_id", "reasoning_content"})
 _FIRST_USER_MESSAGE = "Continue."
-_NOTHING_LEFT = "[An attachment that this model cannot read was left out.]"
 
 
 def check_messages(messages: object) -> list[Json]:
@@ -49,6 +49,9 @@ def _are_calls(calls: object) -> bool:
 
 def lower_messages(messages: list[Json], target: Target) -> list[Json]:
     lowered = [_message(message, target) for message in messages]
+    if failed := {at for at, each in enumerate(lowered) if not each["content"] and _is_failed_try(messages, at)}:
+        lowered = [message for at, message in enumerate(lowered) if at not in failed]
+        target.journal.changed("messages: reasoning with neither text nor calls left out")
     for at, message in enumerate(lowered):
         if (calls := message.get("tool_calls")) and (len(calls) > 1 or not calls[0]["id"]):
             _match_results(lowered, at + 1, calls, target)
@@ -59,6 +62,13 @@ def lower_messages(messages: list[Json], target: Target) -> list[Json]:
         lowered.insert(opening, {"role": "user", "content": _FIRST_USER_MESSAGE})
         target.journal.changed("messages: a first user message added")
     return lowered
+
+
+def _is_failed_try(messages: list[Json], at: int) -> bool:
+    """Codex keeps the reasoning of a stream that failed. The model would read it as a turn of silence."""
+    roles = [message["role"] for message in messages[at : at + 2]]
+    is_alone = roles[0] == "assistant" and roles[1:] != ["assistant"] and not messages[at].get("tool_calls")
+    return is_alone and bool(reasoning_of(messages[at]))
 
 
 def with_standing_instruction(messages: list[Json], instruction: str) -> list[Json]:
@@ -85,7 +95,7 @@ def _message(message: Json, target: Target) -> Json:
     role, content = message["role"], message.get("content")
     plain = message.keys() <= _PLAIN_FIELDS and not isinstance(content, list)
     if not isinstance(content, str):
-        content = _content(message, target)
+        content = lower_content(message, target)
     if not plain:
         for name in sorted(message.keys() - _PLAIN_FIELDS - set(REASONING_FIELDS)):
             if name == "function_call" and message[name]:
@@ -107,39 +117,17 @@ def _message(message: Json, target: Target) -> Json:
     return {"role": role, "content": content}
 
 
-def _content(message: Json, target: Target) -> str | list[Json]:
-    content = message.get("content")
-    if content is None:
-        return str(message.get("refusal") or "")  # some chat templates print null as the word None
-    if not isinstance(content, list | tuple):
-        raise InvalidRequest("A message's content must be a string or a list of parts.", fragment=content)
-    parts: list[Json] = []
-    lost = False
-    for part in content:
-        kind = part.get("type") if isinstance(part, dict) else None
-        if (text := part_text(part)) is not None:
-            parts += [{"type": "text", "text": text}] if text else []
-        elif kind in _MEDIA_PARTS and target.model.vision:
-            media = part.get(kind)
-            parts.append({"type": kind, kind: {"url": media} if isinstance(media, str) else media})
-        elif kind in _MEDIA_PARTS:
-            target.cannot(f"The content part {kind}", f"{quoted(target.name)} reads text only, use a vision model")
-            lost = True
-        elif kind not in THINKING_PARTS and not (kind == "tool_use" and message.get("tool_calls")):
-            target.cannot(f"The content part {quoted(kind)}", "GLM does not read it")
-            lost = True
-    if lost and not parts:
-        return _NOTHING_LEFT  # the model would take an empty message at its word
-    # A tool result given as parts is reported to be seen as empty.
-    return text_of(message) if all(part["type"] == "text" for part in parts) else parts
-
-
 def _assistant(message: Json, content: object, plain: bool, target: Target) -> Json:
     lowered = {"role": "assistant", "content": content}
     reasoning = message.get("reasoning_content") if plain else reasoning_of(message)
     if reasoning and isinstance(reasoning, str):
+        if len(reasoning) > LONGEST_UNIT and target.stop_loops and len(rest := after_loops(reasoning)) < len(reasoning):
+            reasoning = rest  # a model that is shown a loop goes on with it
+            target.journal.changed("messages: a loop in past reasoning left out")
         for name in target.host.reasoning_fields:
             lowered[name] = reasoning
+        if not target.host.reasoning_fields:
+            target.journal.changed("messages: past reasoning left out, as this host refuses it")
     elif not plain and any(message.get(name) for name in REASONING_FIELDS):
         target.journal.changed("messages: another model's thinking left out")
     if calls := message.get("tool_calls"):

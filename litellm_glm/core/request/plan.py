@@ -10,10 +10,11 @@ from litellm_glm.core.journal import Journal
 from litellm_glm.core.request.constraints import FORMAT_TYPES, read_choice, read_format
 from litellm_glm.core.request.messages import lower_messages, with_closing_instruction, with_standing_instruction
 from litellm_glm.core.request.parameters import lower_parameters, read_stops
+from litellm_glm.core.request.reshaping import Shape
 from litellm_glm.core.request.target import Target
-from litellm_glm.core.request.thinking import lower_thinking, read_wish, with_effort_named
+from litellm_glm.core.request.thinking import read_wish, with_effort_named
 from litellm_glm.core.request.tools import lower_tools
-from litellm_glm.errors import InvalidRequest, quoted
+from litellm_glm.errors import GLMError, InvalidRequest, quoted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import Settings
@@ -34,7 +35,8 @@ class Variation:
     correction: str | None = None  # what the model is told of its last try
     narrow_tools: bool = False
     own_stops: bool = False  # the host is not told of the stop strings
-    always_thinks: bool = False
+    thinking: Shape = Shape()  # noqa: RUF009 (frozen)
+    native_choice: bool = True  # the host is sent `tool_choice`, if it takes it
     without_memory: bool = False  # what we put back did not fit the context
 
 
@@ -47,19 +49,22 @@ class Plan:
         request = with_effort_named(request, host)
         drop_params = caller.drop_params or request.get("drop_params") is True
         model = replace(model_for(name), max_output=caller.max_output) if caller.max_output else model_for(name)
-        self.target = target = Target(name, model, host, journal, drop_params)
+        self.target = target = Target(name, model, host, journal, drop_params, settings.stop_loops)
 
         self.tools = lower_tools(request.get("tools"), target)
         self.choice = read_choice(request, self.tools)
         self.format = read_format(request.get("response_format"))
         self.stops = read_stops(request.get("stop"))
         self._wish = read_wish(request.get("thinking"), request.get("reasoning_effort"))
+        if settings.keep_thinking and self._wish.clear is None:
+            self._wish = replace(self._wish, clear=False)
         self._parameters = lower_parameters(request, target)
         self.messages: list[Json] = []  # given later, as memory has to be read for them
 
     def take_history(self, messages: list[Json]) -> None:
         """`messages` have been through `check_messages`."""
-        self.messages = lower_messages(messages, self.target)
+        lenient = self.caller.never_refuses_history
+        self.messages = lower_messages(messages, replace(self.target, drop_params=True) if lenient else self.target)
 
     @property
     def may_call(self) -> bool:
@@ -91,7 +96,7 @@ class Plan:
             elif "tools" in body and target.model.tool_stream:
                 body["tool_stream"] = True  # without it a long call is a long silence
 
-        thinking = self.thinking_fields(variation)
+        thinking = variation.thinking.fields(self._wish, target)
         for fields in (thinking, self._parameters, self._extra):
             for name, value in fields.items():
                 both_objects = name in thinking and isinstance(value, dict) and isinstance(body.get(name), dict)
@@ -99,14 +104,14 @@ class Plan:
         if not variation.stream:
             body.pop("tool_stream", None)
             body.pop("stream_options", None)
-        if "tools" not in body:
+        if "tools" not in body or not variation.native_choice:
             body.pop("tool_choice", None)
         if variation.again and "request_id" in body:
             body["request_id"] = f"{str(body['request_id'])[:55]}-{uuid.uuid4().hex[:8]}"
         return body
 
-    def thinking_fields(self, variation: Variation) -> Json:
-        return lower_thinking(self._wish, self.target, always=variation.always_thinks)
+    def thinking_after(self, error: GLMError, variation: Variation) -> Shape | None:
+        return variation.thinking.after(error, self._wish, self.target)
 
     def suspects(self, body: Json) -> list[str]:
         """The parts of a body that a host's bare "bad parameter" may mean, the likeliest first."""

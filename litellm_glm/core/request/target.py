@@ -15,6 +15,7 @@ class Target:
     host: Host
     journal: Journal
     drop_params: bool
+    stop_loops: bool = True
 
     @property
     def json_mode(self) -> bool:

@@ -1,0 +1,52 @@
+"""Finds a loop: one unit of text, repeated exactly. Looser tests have tripped on tables, SVG and batches of edits."""
+
+LONGEST_UNIT = 1024  # characters, here and below
+REASONING_RUN = 8192
+ANSWER_RUN = 65_536  # of text or arguments, where a long run may be what was asked for
+FLOOD = 16  # copies of one call in one reply
+_STEP = 1024  # a text is looked at only at multiples of this, so the result does not depend on how it was split
+
+
+def unit_before(text: str, end: int, run: int) -> int:
+    """The length of the unit that the `run` characters before `end` repeat, or 0."""
+    if end < run:
+        return 0
+    # If the run has a unit, the nearest earlier copy of its last characters lies exactly one unit back.
+    probe = end - LONGEST_UNIT
+    copy = text.rfind(text[probe:end], probe - LONGEST_UNIT, end - 1)
+    unit = probe - copy
+    return unit if copy >= 0 and text[end - run + unit : end] == text[end - run : end - unit] else 0
+
+
+class LoopWatch:
+    """Follows a text as it grows."""
+
+    def __init__(self, run: int) -> None:
+        self._run = run
+        self._tail: list[str] = []  # at least the last `run` characters
+        self._until_check = run
+
+    def add(self, text: str) -> int | None:
+        """How much of this text it took to show a loop, if it shows one."""
+        self._tail.append(text)
+        self._until_check -= len(text)
+        if self._until_check > 0:
+            return None
+        tail = "".join(self._tail)
+        for end in range(len(tail) + self._until_check, len(tail) + 1, _STEP):
+            if unit_before(tail, end, self._run):
+                return end - len(tail) + len(text)
+        self._tail, self._until_check = [tail[-self._run :]], self._until_check % _STEP or _STEP
+        return None
+
+
+def after_loops(reasoning: str) -> str:
+    """Past reasoning without a loop that a client was shown, and without what led into it."""
+    # A client may have trimmed the start, which moves the places that are looked at.
+    run = REASONING_RUN - _STEP
+    for end in range(len(reasoning) - len(reasoning) % _STEP, run - 1, -_STEP):
+        if unit := unit_before(reasoning, end, run):
+            while end < len(reasoning) and reasoning[end] == reasoning[end - unit]:
+                end += 1
+            return reasoning[end:]
+    return reasoning

@@ -1,0 +1,131 @@
+"""The grammar of one call in GLM's native markup, read as it comes, and the ways in which it gets damaged.
+
+<tool_call>NAME<arg_key>KEY</arg_key><arg_value>VALUE</arg_value></tool_call>
+"""
+
+import re
+from collections.abc import Collection
+from enum import Enum, auto
+
+OPEN, CLOSE = "<tool_call>", "</tool_call>"
+KEY, _KEY_END, _VALUE, _VALUE_END = "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"
+TAGS = (OPEN, CLOSE, KEY, _KEY_END, _VALUE, _VALUE_END)
+LONGEST_NAME = 256  # of a tool or a key
+
+# The name, also as other model families introduce it: `functions.f`, `<function=f>`, `<name>f`, `name: "f"`.
+_HEAD = re.compile(r"""\s*<?(?:(?:function|tool|name)s?[.=:>]\s*)?["']?([\w.:/-]*)(.*)""", re.DOTALL)
+_JSON = re.compile(rf"{OPEN}\s*(?:```\w*\s*)?[{{\[]")
+_QUOTED_WORD = re.compile(r"""["']([\w.:/-]+)["']""")
+_MENTION = re.compile(rf"{OPEN}(?:[\w-]*{KEY})? [\w-]+[ ,.]+[^\W\d_]")  # "the <tool_call> tag opens it"
+
+
+class _In(Enum):
+    HEAD = auto()  # all between the opening tag and the next one
+    KEY = auto()
+    AFTER_KEY = auto()
+    VALUE = auto()
+    AFTER_VALUE = auto()  # nothing is escaped, so a value has ended only if a key or the closing tag follows
+    DAMAGE = auto()
+    END = auto()
+
+
+class Block:
+    """It is given the text in pieces, each a whole tag or text without one."""
+
+    def __init__(self, declared: Collection[str], opening: str = OPEN, *, name: str = "") -> None:
+        """With a `name`, the opening tag was lost and the block begins at its first key."""
+        self.name = name
+        self.pairs: list[tuple[str, str]] = []
+        self.damaged = bool(name)  # something was out of place, so it will never be complete
+        self.pieces = [opening]
+        self._declared = declared
+        self._state = _In.DAMAGE if name else _In.HEAD
+        self._word = ""  # the head or the key that is being read
+        self._value = self._value_end = 0  # places in `pieces`
+        self._inner_values = 0  # pairs that were opened inside the value and are still open
+        self._after_inner_key = False
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    @property
+    def in_head(self) -> bool:
+        return self._state is _In.HEAD
+
+    @property
+    def ended(self) -> bool:
+        return self._state is _In.END
+
+    @property
+    def complete(self) -> bool:
+        return self.ended and not self.damaged
+
+    @property
+    def is_json(self) -> bool:
+        return bool(_JSON.match(self.text))
+
+    @property
+    def names_a_tool(self) -> bool:
+        """The start of a declared name counts: it may have been cut."""
+        named = bool(self.name) and any(known.startswith(self.name) for known in self._declared)
+        return named and not _MENTION.match(self.text)
+
+    def add(self, piece: str) -> None:
+        state, here = self._state, len(self.pieces)
+        self.pieces.append(piece)
+        if state is _In.AFTER_VALUE and piece in (KEY, CLOSE):
+            self.pairs.append((self._word.strip(), "".join(self.pieces[self._value : self._value_end])))
+            self._next_part(piece)
+        elif state in (_In.VALUE, _In.AFTER_VALUE):
+            if not piece.isspace():
+                self._extend_value(piece, here)
+        elif state in (_In.HEAD, _In.KEY) and piece not in TAGS:
+            self._word += piece[: LONGEST_NAME + 1 - len(self._word)]
+            if len(self._word) > LONGEST_NAME:
+                self.close()
+                self._damage(piece)
+        elif state is _In.HEAD:
+            self._read_head(piece)
+        elif state is _In.KEY and piece == _KEY_END:
+            self._state = _In.AFTER_KEY
+        elif state is _In.AFTER_KEY and piece == _VALUE:
+            self._state, self._value = _In.VALUE, here + 1
+        elif state is not _In.END and not (state is _In.AFTER_KEY and piece.isspace()):
+            self._damage(piece)
+
+    def close(self) -> None:
+        """No more is needed to know its name."""
+        if self.in_head:
+            self._read_head("")
+        if not self.name and self.is_json:
+            self.name = next((word for word in _QUOTED_WORD.findall(self.text) if word in self._declared), "")
+
+    def _read_head(self, tag: str) -> None:
+        found = _HEAD.fullmatch(self._word)
+        assert found
+        self.name, is_bare = found[1], self._word.strip() == found[1]
+        if is_bare and self.name and tag in (KEY, CLOSE):
+            self._next_part(tag)
+        elif tag or not is_bare:
+            if tag in (_KEY_END, _VALUE):  # the first key may be stuck to the name
+                self.name = max(filter(self.name.startswith, self._declared), key=len, default=self.name)
+            self._damage(tag)
+
+    def _extend_value(self, piece: str, here: int) -> None:
+        """A pair inside a value keeps its own closing tag. Otherwise a value that was left open, or a call that was
+        begun again, would swallow what follows and still look whole."""
+        self._state = _In.VALUE
+        if piece == _VALUE and self._after_inner_key:
+            self._inner_values += 1
+        elif piece == _VALUE_END and self._inner_values:
+            self._inner_values -= 1
+        elif piece == _VALUE_END:
+            self._state, self._value_end = _In.AFTER_VALUE, here
+        self._after_inner_key = piece == _KEY_END
+
+    def _next_part(self, tag: str) -> None:
+        self._state, self._word = _In.END if tag == CLOSE else _In.KEY, ""
+
+    def _damage(self, piece: str) -> None:
+        self.damaged, self._state = True, _In.END if piece == CLOSE else _In.DAMAGE
