@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 
 from litellm_glm.catalog.refusals import CODES, OVERFLOW_WORDINGS, STATUSES, Failure
-from litellm_glm.core.request.reshaping import is_about_the_switch
 from litellm_glm.errors import HostError, LimitExceeded, quoted, redacted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
@@ -35,11 +34,6 @@ def error_in_body(body: bytes) -> object:
     except (ValueError, LimitExceeded):
         return text
     return (error_in(parsed) or parsed) if isinstance(parsed, dict) else text
-
-
-def blames_thinking(error: HostError) -> bool:
-    """Z.ai has no code of its own for a thinking level that the model does not take."""
-    return error.failure is Failure.BAD_REQUEST and is_about_the_switch(str(error.fragment))
 
 
 def read_refusal(

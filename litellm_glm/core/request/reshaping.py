@@ -41,7 +41,7 @@ class Shape:
         if not isinstance(error, HostError) or error.failure is not Failure.BAD_REQUEST:
             return None
         said, sent = str(error.fragment), self.fields(wish, target)
-        about_switch = is_about_the_switch(said)
+        about_switch = _is_about_the_switch(said)
         about_the_field = not _CANNOT_STOP.search(said) if about_switch else not _OTHER_FIELD.search(said)
         if target.host.switch == "as given" and "thinking" in sent and about_the_field:
             target.journal.changed("thinking: refused by the host, so the effort was sent alone")
@@ -53,7 +53,7 @@ class Shape:
         return shape
 
 
-def is_about_the_switch(said: str) -> bool:
+def _is_about_the_switch(said: str) -> bool:
     """It speaks of thinking, and names no other field before the switch. Some go on to list the fields they take."""
     if other := _OTHER_FIELD.search(said):
         return bool(_SWITCH_FIELD.search(said[: other.start()]))
