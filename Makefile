@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := pytest -q -n 2 --dist loadfile
 WITH_LITELLM := tests/plugin tests/memory
 
-.PHONY: demo test test-latest test-agents test-clients lint test-matrix bench soak
+.PHONY: demo test test-latest test-agents test-hosts test-clients lint test-matrix bench soak
 
 demo: .venv/.base
 	$(BIN)/litellm-glm demo
@@ -22,6 +22,9 @@ test-latest: .venv/.dev
 
 test-agents: .venv/.dev
 	scripts/test_agents.sh $(ARGS)
+
+test-hosts: .venv-hosts/.installed
+	$(BIN)/pytest -q tests/hosts $(ARGS)
 
 test-clients: .venv-clients/.installed
 	.venv-clients/bin/pytest -q tests/clients
@@ -58,6 +61,10 @@ $(BIN)/python:
 
 .venv-newest/.installed: .venv/.dev Makefile scripts/environment.sh
 	scripts/environment.sh .venv-newest $(BIN)/python $(NEWEST_LITELLM)
+	touch $@
+
+.venv-hosts/.installed: scripts/install_hosts.sh tests/hosts/requirements.txt | .venv/.dev
+	scripts/install_hosts.sh $(BIN)/python
 	touch $@
 
 .venv-clients/.installed: pyproject.toml constraints.txt tests/clients/requirements.txt

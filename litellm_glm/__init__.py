@@ -28,7 +28,7 @@ from litellm_glm.errors import (
 if TYPE_CHECKING:
     from litellm_glm.client.wrapping import wrap
     from litellm_glm.library import Normalized, assemble_stream, deltas_present, denormalize_request, normalize_response
-    from litellm_glm.plugin.callback import clean_history
+    from litellm_glm.plugin.history import clean_history
     from litellm_glm.plugin.provider import Provider
     from litellm_glm.plugin.setup import register
     from litellm_glm.reports import Report, report
@@ -46,7 +46,7 @@ _LAZY = {
     "wrap": "client.wrapping",
     "Report": "reports",
     "Settings": "settings",
-    "clean_history": "plugin.callback",
+    "clean_history": "plugin.history",
     "register": "plugin.setup",
     "report": "reports",
 }

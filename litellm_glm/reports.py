@@ -46,7 +46,21 @@ def report(response: object) -> Report | None:
         or _of_failure_event(response)
         or _of_stream(response)
     )
-    return Report.model_validate(found) if found else None
+    if not found:
+        return None
+    fields = Report.model_validate(found)
+    is_cached = _field(_field(response, "_hidden_params"), "cache_hit") is True
+    return Report(**as_cached(fields.model_dump())) if is_cached else fields
+
+
+def for_client(fields: Json) -> Json:
+    """What a proxy's client may have. Guardrails do not read the report, so it holds none of the model's text."""
+    return fields | {"preamble": None, "dropped_calls": [], "headers": {}}
+
+
+def as_cached(fields: Json) -> Json:
+    """A cache has answered: what the report says of the turn holds, and nothing was asked or looked up."""
+    return fields | {"asks": 0, "memory_hits": 0, "memory_misses": 0, "headers": {}}
 
 
 def _of_failure_event(details: object) -> object:

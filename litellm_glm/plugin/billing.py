@@ -1,79 +1,79 @@
-"""Makes the cost that LiteLLM logs cover every ask once, and not only the delivered one."""
+"""What one attempt cost: every ask once, delivered or not, as far as the host has written it."""
 
-from typing import Any
+from typing import Protocol
 
-from litellm.integrations.custom_logger import CustomLogger
 from litellm.types.utils import ModelResponse, Usage
 
-from litellm_glm.reports import LOG_KEY
+from litellm_glm.catalog.hosts import Host
+from litellm_glm.core.ask import Ask
+from litellm_glm.core.exchange import Exchange
+from litellm_glm.plugin import PROVIDER, models, prices
 from litellm_glm.schema.jsontext import Json
 
-_EXTRA_COST = "additional_response_cost"  # LiteLLM adds this to every cost that it calculates for the request
-_FAILED_USAGE = "combined_usage_object"
+_STATED_BY_A_GATEWAY = "x-litellm-response-cost"
+
+
+class Pricer(Protocol):
+    """Turns one ask's usage into a breakdown of its cost."""
+
+    deployment_has_price: bool
+
+    def as_configured(self, response: ModelResponse) -> Json | None: ...
+
+    def at_rates(self, response: ModelResponse, rates: prices.Rates) -> Json: ...
 
 
 class Bill:
-    """The wasted asks of one attempt."""
+    def __init__(self, exchange: Exchange, host: Host, model: str) -> None:
+        self._exchange, self._host, self._model = exchange, host, model
+        self._settled: dict[Ask, Json | None] = {}  # the breakdown of each ask that has ended
 
-    def __init__(self, logging_obj: Any, model: str) -> None:
-        self._logging, self._model = logging_obj, model
-        self._entered = 0
-        self._cost = 0.0
+    @property
+    def tokens(self) -> Json:
+        """Of all asks. Empty if the host has written nothing."""
+        return _added([usage.tokens for ask in self._exchange.asks if (usage := ask.usage)])
 
-    def enter(self, wasted: list[Json]) -> None:
-        """Add the asks of this list that have not been added yet."""
-        details = self._logging.model_call_details
-        for usage in wasted[self._entered :]:
-            total = self._logging.response_cost_calculator(result=ModelResponse(model=self._model, usage=usage))
-            if total:
-                self._cost += total - (details.get(_EXTRA_COST) or 0.0)
-                details[_EXTRA_COST] = total
-            self._entered += 1
+    def breakdown(self, pricer: Pricer) -> Json | None:
+        """In LiteLLM's layout: the last ask item by item, the earlier ones as one sum. None without a price."""
+        exchange, parts = self._exchange, []
+        for ask in exchange.asks:
+            part = self._settled[ask] if ask in self._settled else self._breakdown_of(ask, pricer)
+            if ask.error or exchange.completion:
+                self._settled[ask] = part
+            parts += [part] if part else []
+        if len(parts) < 2:
+            return dict(parts[0]) if parts else None
+        last, wasted = parts[-1], sum(part["total_cost"] for part in parts[:-1])
+        return last | {"total_cost": last["total_cost"] + wasted, "additional_costs": {"wasted_asks_cost": wasted}}
 
-    def enter_failure(self, wasted: list[Json]) -> None:
-        """A failed request has no response to price."""
-        self.enter(wasted)
-        cost = self._logging.model_call_details.get(_EXTRA_COST) or 0.0
-        if wasted or cost:
-            self._logging.record_partial_usage_for_failure(Usage(**_added(wasted)), cost)
-        self.hand_over()
-
-    def enter_broken_stream(self, wasted: list[Json]) -> Json:
-        """LiteLLM prices a broken stream from its chunks. This gives the usage to put there."""
-        self.enter(wasted)
-        if self._cost:
-            self._logging.model_call_details[_EXTRA_COST] -= self._cost
-        self.hand_over()
-        return _added(wasted)
-
-    def hand_over(self) -> None:
-        """The Router may make another attempt."""
-        callbacks = self._logging.dynamic_input_callbacks or []
-        handover = next((each for each in callbacks if isinstance(each, _Handover)), None)
-        if handover is None:
-            handover = _Handover(self._logging)
-            self._logging.dynamic_input_callbacks = [handover, *callbacks]
-        handover.cost += self._cost
-        handover.due = True
+    def _breakdown_of(self, ask: Ask, pricer: Pricer) -> Json | None:
+        """The user's own price comes first, then what the host says it charged, and then the lists."""
+        if (usage := ask.usage) is None:
+            return None
+        answered_by = ask.reading.head.get("model") or self._model
+        names = dict.fromkeys([answered_by, self._model])
+        own_name = next(filter(models.has_users_price, names), None)
+        response = ModelResponse(model=f"{PROVIDER}/{own_name or self._model}", usage=Usage(**usage.tokens))
+        charge = _amount(ask.headers.get(_STATED_BY_A_GATEWAY)) if usage.charge is None else usage.charge
+        if own_name or pricer.deployment_has_price:
+            breakdown = pricer.as_configured(response)
+        elif charge is not None:
+            return {"total_cost": charge}
+        elif rates := prices.rates_on(self._host, names):
+            breakdown = pricer.at_rates(response, rates)
+        else:
+            return None
+        if breakdown and self._host.vendor and ask.reading.extras.get("web_search"):
+            breakdown |= {"tool_usage_cost": prices.SEARCH, "total_cost": breakdown["total_cost"] + prices.SEARCH}
+        return breakdown
 
 
-class _Handover(CustomLogger):
-    """The proxy logs all attempts of a request on one object. This readies it for the next, whoever serves that."""
-
-    def __init__(self, logging_obj: Any) -> None:
-        super().__init__()
-        self._logging = logging_obj
-        self.cost = 0.0  # of all attempts so far
-        self.due = False
-
-    def log_pre_api_call(self, model: str, messages: object, kwargs: Json) -> None:
-        if self.due:
-            self.due = False
-            kwargs.pop(LOG_KEY, None)
-            kwargs.pop(_FAILED_USAGE, None)  # it would be logged in place of the next attempt's usage
-            # On some paths the Router has already carried the failed attempts' cost over.
-            carried = self._logging.with_failed_attempts_owed(0.0)
-            kwargs[_EXTRA_COST] = max(0.0, self.cost - carried)
+def _amount(text: str | None) -> float | None:
+    try:
+        amount = float(text or "")
+    except ValueError:
+        return None
+    return amount if 0 <= amount < 1e9 else None
 
 
 def _added(usages: list[Json]) -> Json:

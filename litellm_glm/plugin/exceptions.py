@@ -78,6 +78,10 @@ def as_mid_stream(exception: Exception, *, answered: bool, text: str) -> Excepti
     return exception
 
 
+def is_spent_quota(exception: BaseException | None) -> bool:
+    return isinstance(exception, _QUOTA_SPENT)
+
+
 def allows_takeover(exception: Exception) -> bool:
     """Whether this ended a stream of ours that had carried only reasoning."""
     return type(exception) in _PLAIN_TYPES and bool(vars(exception)["is_pre_first_chunk"])

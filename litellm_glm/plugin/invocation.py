@@ -1,5 +1,6 @@
 """One call from LiteLLM: its arguments made into an exchange, and the outcome told to its loggers."""
 
+import asyncio
 from collections.abc import Awaitable
 from dataclasses import replace
 
@@ -19,19 +20,21 @@ from litellm_glm.core.exchange import Exchange
 from litellm_glm.core.request.parameters import HINTS
 from litellm_glm.drive.job import Job
 from litellm_glm.errors import GLMError, redacted
-from litellm_glm.plugin import PROVIDER, callback, prices
+from litellm_glm.plugin import PROVIDER, callback, models, prices
 from litellm_glm.plugin.billing import Bill
 from litellm_glm.plugin.deployment import settings_of
 from litellm_glm.plugin.exceptions import as_litellm
-from litellm_glm.plugin.patches import health, internals, stops
-from litellm_glm.plugin.route import bridge_for
+from litellm_glm.plugin.patches import costs, health, internals, proxy
+from litellm_glm.plugin.route import bridge_for, check_patches
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.plugin.tenant import tenant_of
 from litellm_glm.plugin.transport import Transport, address_and_key
-from litellm_glm.reports import FAILED_KEY, LOG_KEY, RESPONSE_KEY
+from litellm_glm.reports import FAILED_KEY, LOG_KEY, RESPONSE_KEY, for_client
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
+_PULSE = 3.0  # seconds. Until the stream opens, a proxy neither pings its client nor sees it leave.
+_CAP = "max_output_tokens"
 _LITELLM_ONLY = ("max_retries", "extra_headers", "cache_control_injection_points", "json_mode", health.PARAMETER)
 
 
@@ -39,11 +42,13 @@ class Invocation:
     def __init__(self, arguments: Json, *, stream: bool) -> None:
         callback.install()
         self._arguments, self._params, self.logging = arguments, arguments["litellm_params"], arguments["logging_obj"]
+        check_patches(arguments)
         self._bridge = bridge_for(self.logging, self._params)
         self.api = self._bridge.api
         self.bridged = self.api != "chat"
         self.routed = "model_group" in (self._params.get("litellm_metadata") or {})  # by a Router, on those APIs
         self.merges_reasoning = self._params.get("merge_reasoning_content_in_choices") is True
+        self.in_proxy = proxy.router() is not None or bool(self._params.get("proxy_server_request"))
         self._logged_request: Json = {}  # the last ask, as the loggers were told of it
         try:
             settings = settings_of(arguments, self.api)
@@ -51,19 +56,22 @@ class Invocation:
             self.model = _resolved(arguments["model"], endpoint.host)
             self._transport = Transport(endpoint, arguments)
             self._secrets = secrets_in(endpoint.url, self._transport.headers)
-            prices.prepare_model(self.model, self._params)
+            models.prepare_model(self.model)
             caller = Caller(
                 tenant_of(self._params, replace(endpoint, key=self._transport.key)),
                 self._transport.timeout.read,
                 drop_params=litellm.drop_params is True or self._params.get("drop_params") is True,
                 native_preamble=self.bridged,
+                pulse=_PULSE if self.in_proxy else None,
                 secrets=self._secrets,
                 address=endpoint.url,
+                # For Z.ai's own API our table is better than LiteLLM's.
+                max_output=None if endpoint.host.vendor else prices.row_on(endpoint.host, self.model).get(_CAP),
             )
             self.exchange = Exchange(self._request(stream), endpoint.host, settings, caller)
         except GLMError as error:
             raise as_litellm(error, arguments["model"]) from error
-        self.bill = Bill(self.logging, f"{PROVIDER}/{self.model}")
+        self.account = costs.Account(self.logging, Bill(self.exchange, endpoint.host, self.model))
         for change in self._bridge.changes:
             self.exchange.journal.changed(change)
 
@@ -81,11 +89,12 @@ class Invocation:
     def succeeded(self) -> Json:
         """The completion, once the loggers have been told of it."""
         assert self.exchange.completion
-        self._bridge.report = self.log_report()
+        report = self.log_report()
+        self._bridge.report = for_client(report) if self.in_proxy else report
         completion: Json = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self._bridge.report}}
         self._log_reply(self.exchange.asks[-1].plain_reply or jsontext.encode(completion))
         if completion["choices"][0]["finish_reason"] == "content_filter":
-            self.bill.hand_over()  # to a content policy fallback
+            self.account.hand_over()  # to a content policy fallback
         return completion
 
     def response(self) -> ModelResponse:
@@ -103,18 +112,19 @@ class Invocation:
         return response
 
     def failed(self, error: GLMError) -> Exception:
-        self.bill.enter_failure(self.wasted)
+        self.account.enter_failure()
         return self.exception(error)
+
+    def abandoned(self, loop: asyncio.AbstractEventLoop) -> None:
+        """The caller has left a stream before its end."""
+        if self.in_proxy and (tokens := self.account.bill.tokens):
+            self.account.log_if_nobody_does(loop, ModelResponse(model=self.model, usage=Usage(**tokens)))
 
     def exception(self, error: GLMError) -> Exception:
         if self.exchange.asks:
             self._log_reply(self.exchange.asks[-1].plain_reply)
         report = self.logging.model_call_details[FAILED_KEY] = self.log_report()
         return as_litellm(error, self.model, report)
-
-    @property
-    def wasted(self) -> list[Json]:
-        return [usage.tokens for usage in self.exchange.wasted]
 
     @property
     def provider_headers(self) -> Json:
@@ -132,8 +142,6 @@ class Invocation:
     def _request(self, stream: bool) -> Json:
         given = self._arguments["optional_params"]
         request = self._bridge.fields | {name: value for name, value in given.items() if name not in _LITELLM_ONLY}
-        if isinstance(stop := request.get("stop"), list) and len(stop) == stops.MOST_KEPT:
-            stops.ALL_STOPS.expect()
         # `allowed_openai_params` is how a LiteLLM user says that the host does take a parameter.
         allowed = self._params.get("allowed_openai_params") or ()
         if forced := {name: request.pop(name) for name in allowed if name in HINTS and name in request}:
@@ -146,12 +154,13 @@ class Invocation:
     def _log_reply(self, body: bytes | None) -> None:
         if body:
             text, messages = redacted(body.decode(errors="replace"), self._secrets), self._arguments["messages"]
+            if should_redact_message_logging(self.logging.model_call_details):
+                text = "redacted-by-litellm"  # LiteLLM would keep the text where every callback can read it
             self.logging.post_call(text, input=messages, api_key="", additional_args=self._logged_request)
 
     def _announced(self, ask: Ask) -> bytes:
         for previous in self.exchange.asks[-2:-1]:
             self._log_reply(previous.plain_reply)
-        self.bill.enter(self.wasted)
         # LiteLLM's masking leaves the ends of a key readable, so the key is not given to it at all.
         headers = public_headers(self._transport.headers, self._secrets)
         self._logged_request = {

@@ -1,5 +1,6 @@
 """The handler that LiteLLM calls for `glm/*`. It passes every argument by name."""
 
+import asyncio
 from typing import Any
 
 from litellm.llms.custom_llm import CustomLLM
@@ -26,6 +27,9 @@ class Provider(CustomLLM):
             await awaiting.complete(invocation.async_job())
         except GLMError as error:
             raise invocation.failed(error) from error
+        except asyncio.CancelledError:
+            invocation.account.enter_failure()
+            raise
         return invocation.response()
 
     def streaming(self, *_: Any, **arguments: Any) -> Any:

@@ -1,9 +1,11 @@
-"""Which API a call came through. The patches on LiteLLM's bridges say so, and this checks that they did."""
+"""How a call came to the handler: through which API, and past which patches."""
 
+import sys
 from typing import Any
 
 from litellm_glm.plugin.bridge import Api, Bridge, bridge_of
-from litellm_glm.plugin.patches import gemini, messages, registry, responses
+from litellm_glm.plugin.exceptions import is_spent_quota
+from litellm_glm.plugin.patches import gemini, messages, registry, responses, retries, stops, sync_calls
 from litellm_glm.schema.jsontext import Json
 
 _BY_CALL_TYPE: dict[str, Api] = {
@@ -24,3 +26,15 @@ def bridge_for(logging_obj: Any, litellm_params: Json) -> Bridge:
     elif "generatecontent" in str((litellm_params.get("proxy_server_request") or {}).get("url")).lower():
         gemini.BRIDGE.expect()
     return Bridge(api or "chat")
+
+
+def check_patches(arguments: Json) -> None:
+    """Notice a call that one of the other patches should have seen on its way here."""
+    options, params = arguments["optional_params"], arguments["litellm_params"]
+    if isinstance(stop := options.get("stop"), list) and len(stop) == stops.MOST_KEPT:
+        stops.ALL_STOPS.expect()
+    if any("model_group" in (params.get(name) or {}) for name in ("metadata", "litellm_metadata")):
+        if not arguments["acompletion"]:
+            sync_calls.SIFTING.expect()
+    elif options.get("max_retries") == 0 and is_spent_quota(sys.exc_info()[1]):  # as the SDK's retries call us
+        retries.NO_RETRY.expect()

@@ -5,7 +5,7 @@ import threading
 import litellm
 from litellm.utils import custom_llm_setup
 
-from litellm_glm.plugin import PROVIDER, callback, prices
+from litellm_glm.plugin import PROVIDER, callback, models
 from litellm_glm.plugin.patches.install import install
 from litellm_glm.plugin.provider import Provider
 
@@ -20,5 +20,5 @@ def register() -> None:
             litellm.custom_provider_map.append({"provider": PROVIDER, "custom_handler": HANDLER})
         custom_llm_setup()  # type: ignore[no-untyped-call]
         install()  # after that, or LiteLLM would warn of a built-in provider with our name
-        prices.register_known_models()
+        models.register_known_models()
         callback.install()

@@ -1,5 +1,6 @@
 """A driver's batches as the chunks that LiteLLM's stream wrapper needs, in the order that it needs them."""
 
+import asyncio
 from collections import deque
 from collections.abc import Iterator
 
@@ -73,7 +74,8 @@ class _Chunks(opening.Source):
         answered = exchange.outlet.has_answered or (self._in_think_tag and self.invocation.bridged)
         if self._in_think_tag:
             self._ready.append(exchange.head.chunk(Text(self._end_of_thought())))
-        if usage := self.invocation.bill.enter_broken_stream(self.invocation.wasted):
+        self.invocation.account.hand_over()
+        if usage := self.invocation.account.bill.tokens:  # LiteLLM takes a broken stream's usage from its chunks
             self._ready.append(exchange.head.chunk() | {"usage": usage})
         if not answered:
             self._allow_takeover()
@@ -123,13 +125,25 @@ class AsyncChunks(_Chunks):
     def __init__(self, invocation: Invocation) -> None:
         super().__init__(invocation)
         self._batches = awaiting.Stream(invocation.async_job())
+        self._unfinished_on: asyncio.AbstractEventLoop | None = None  # from the stream's opening until its end
 
     async def open(self) -> None:
-        while not self._ready:
-            try:
+        try:
+            while not self._ready:
                 self._take(await anext(self._batches))
-            except GLMError as error:
-                self._fail(error)
+                self._unfinished_on = asyncio.get_running_loop()
+        except StopAsyncIteration:
+            self._unfinished_on = None
+            raise
+        except GLMError as error:
+            self._unfinished_on = None
+            self._fail(error)
+        except asyncio.CancelledError:
+            if self._begun:
+                self.close()
+            else:
+                self.invocation.account.enter_failure()
+            raise
 
     def _allow_takeover(self) -> None:
         invocation = self.invocation
@@ -149,6 +163,12 @@ class AsyncChunks(_Chunks):
 
     def close(self) -> None:
         self._batches.close()
+        loop, self._unfinished_on = self._unfinished_on, None
+        if loop:
+            self.invocation.abandoned(loop)
 
     async def aclose(self) -> None:
+        self.close()
         await self._batches.aclose()
+
+    __del__ = close

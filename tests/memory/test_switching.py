@@ -11,7 +11,7 @@ from litellm_glm import clean_history
 from litellm_glm.testing import DROP, Call, Refusal, Turn
 from tests.memory.routes import Chat, Messages, Responses, both_ways, every_api
 from tests.memory.turns import fresh_turn, replayed, whole
-from tests.support.doors import sdk_target
+from tests.support.doors import deployment, sdk_target
 from tests.support.peers import signature_of
 from tests.support.samples import MESSAGES, TOOLS
 
@@ -107,9 +107,10 @@ def history(host):
     return [*history, second, {"role": "user", "content": "Go on."}]
 
 
-def test_a_sync_caller_cleans_the_history_itself(history, peer):
+@pytest.mark.parametrize("clean", [list, clean_history], ids=["as it is", "cleaned by the caller"])
+def test_a_sync_call_is_cleaned_too(history, peer, clean):
     before = copy.deepcopy(history)
-    answer = litellm.completion(**peer.target(), messages=clean_history(history), tools=TOOLS)
+    answer = litellm.completion(**peer.target(), messages=clean(history), tools=TOOLS)
 
     assert answer.choices[0].message.content == f"from {peer.provider}"
     assert "A private thought" not in sent(peer)
@@ -123,6 +124,25 @@ def test_the_async_sdk_sends_what_the_cleaner_gives(history, peer, run):
 
     assert peer.bodies[0] == peer.bodies[1]
     assert history == before
+
+
+@pytest.mark.parametrize("by_fallback", [False, True], ids=["chosen", "fallback"])
+def test_sync_responses_gives_each_vendor_only_its_own_reasoning(host, running_peers, by_fallback):
+    gpt = running_peers["openai"]
+    models = [deployment(host, name="glm"), gpt.deployment("gpt")]
+    router = litellm.Router(models, num_retries=0, disable_cooldowns=True, fallbacks=[{"gpt": ["glm"]}])
+    host.script(Turn("Mine.", reasoning="A private thought."))
+    gpt.script(Turn("Theirs.", reasoning="Their own thought."), 400)
+    items = [MESSAGES[1]]
+    try:
+        for model in ("glm", "gpt", "gpt" if by_fallback else "glm"):
+            output = router.responses(model=model, input=items).output
+            items = [*items, *(item.model_dump(exclude_none=True) for item in output), MESSAGES[1]]
+        assert "A private thought" not in sent(gpt) and "Mine." in sent(gpt)
+        assert "Their own thought" not in sent(host) and "Theirs." in sent(host)
+    finally:
+        router.discard()
+        gpt.reset()
 
 
 @pytest.mark.parametrize("way", ["position", "alias", "provider", "fallback", "zai"])

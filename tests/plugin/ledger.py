@@ -28,13 +28,14 @@ class Ledger(CustomLogger):
     def messages(self):
         return [{"role": "user", "content": self.mark}]
 
+    def entries(self):
+        return [json.loads(line) for line in self._path.read_text().split("\n")[:-1] if self.mark in line]
+
     def wait_for(self, status):
         """The last entry with this status. LiteLLM logs in the background."""
         deadline = time.monotonic() + _PATIENCE
         while True:
-            lines = self._path.read_text().split("\n")[:-1]
-            entries = [json.loads(line) for line in lines if self.mark in line]
-            if found := [entry for entry in entries if entry["status"] == status]:
+            if found := [entry for entry in self.entries() if entry["status"] == status]:
                 return found[-1]
             assert time.monotonic() < deadline, f"no {status} was logged"
             self._pause(0.01)
@@ -47,6 +48,8 @@ class Ledger(CustomLogger):
             "tokens": [logged["prompt_tokens"], logged["completion_tokens"]],
             "report": report and report.model_dump(),
             "logged": logged,
+            "limited": getattr(getattr(response_obj, "usage", None), "total_tokens", None),  # what token limits count
+            "everything": str([kwargs, response_obj]) if "everything" in logged["request_tags"] else None,
         }
         with self._path.open("a") as file:
             file.write(json.dumps(entry, default=str) + "\n")

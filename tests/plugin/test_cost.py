@@ -29,7 +29,10 @@ def logged(gateway, ledger, route, *replies, status="success", **request):
 def test_every_ask_is_billed_once(gateway, ledger, route, stream, replies):
     entry = logged(gateway, ledger, route, *replies, stream=stream)
 
-    assert (entry["cost"], entry["tokens"]) == (approx(COST * len(replies)), [1000, 100])
+    assert (entry["cost"], entry["tokens"]) == (approx(COST * len(replies)), [1000 * len(replies), 100 * len(replies)])
+    breakdown = entry["logged"]["cost_breakdown"]
+    parts = [breakdown["input_cost"], breakdown["output_cost"], *breakdown.get("additional_costs", {}).values()]
+    assert sum(parts) == approx(breakdown["total_cost"]) == entry["cost"]
     assert entry["report"]["asks"] == len(replies)
 
 

@@ -12,13 +12,25 @@ import litellm
 import litellm.google_genai
 import pytest
 
-from litellm_glm.plugin.patches import gemini, install, messages, opening, patch, responses, stops, takeover
+from litellm_glm.plugin.patches import (
+    costs,
+    gemini,
+    install,
+    messages,
+    opening,
+    patch,
+    responses,
+    retries,
+    stops,
+    sync_calls,
+    takeover,
+)
 from litellm_glm.plugin.patches.patch import Patch, Reliance, overwrite
 from litellm_glm.testing import Call, Refusal, Turn
-from tests.plugin.routes import SOUND, Gateway
+from tests.plugin.routes import BROKEN, COST, SOUND, Gateway
 from tests.support.doors import deployment, sdk_target
 from tests.support.processes import MASTER_KEY, proxy_process
-from tests.support.samples import MESSAGES
+from tests.support.samples import MESSAGES, TOOLS
 
 WARNING = "has changed its internals"
 
@@ -65,6 +77,28 @@ def reads_thinking_config(gateway):
     return gateway.host.bodies[-1].get("thinking") == {"type": "disabled"}
 
 
+def bills_a_wasted_ask(gateway):
+    gateway.host.script(BROKEN, SOUND)
+    response = litellm.completion(**sdk_target(gateway.host), messages=MESSAGES, tools=TOOLS)
+    return response._hidden_params["response_cost"] == pytest.approx(2 * COST)
+
+
+def leaves_a_spent_quota_alone(gateway):
+    gateway.host.reset()
+    gateway.host.script(Refusal(1308))
+    with pytest.raises(litellm.RateLimitError):
+        litellm.completion(**sdk_target(gateway.host), messages=MESSAGES, num_retries=1)
+    return gateway.host.request_count == 1
+
+
+def cleans_a_sync_fallback(gateway):
+    gateway.host.script(Turn("Hi.", reasoning="A private thought."), Refusal(1302))
+    message = gateway.server.completion("alone", MESSAGES).choices[0].message
+    with suppress(litellm.BadRequestError, litellm.RateLimitError):  # the peer refuses reasoning in a history
+        return bool(gateway.server.completion("then-gpt", [*MESSAGES, message, MESSAGES[1]]))
+    return False
+
+
 def takes_over(route):
     def probe(gateway):
         failure = Turn(reasoning="Hm.", ending=Refusal(1302))
@@ -82,6 +116,9 @@ EFFECTS = {
     "messages": (messages.BRIDGE, forbids_parallel_calls),
     "responses": (responses.BRIDGE, gives_a_summary),
     "gemini": (gemini.BRIDGE, reads_thinking_config),
+    "costs": (costs.CALCULATOR, bills_a_wasted_ask),
+    "retries": (retries.NO_RETRY, leaves_a_spent_quota_alone),
+    "sync calls": (sync_calls.SIFTING, cleans_a_sync_fallback),
     "messages takeover": (takeover.ON_MESSAGES, takes_over("messages")),
     "responses takeover": (takeover.ON_RESPONSES, takes_over("responses")),
 }

@@ -3,6 +3,7 @@
 import sys
 
 from litellm_glm.plugin.patches import (
+    costs,
     finalizer,
     gemini,
     health,
@@ -11,7 +12,9 @@ from litellm_glm.plugin.patches import (
     proxy,
     registry,
     responses,
+    retries,
     stops,
+    sync_calls,
     takeover,
 )
 
@@ -24,6 +27,9 @@ EVERYWHERE = (
     gemini.BRIDGE,
     takeover.ON_MESSAGES,
     takeover.ON_RESPONSES,
+    costs.CALCULATOR,
+    retries.NO_RETRY,
+    sync_calls.SIFTING,
     *([finalizer.IDLE_FINALIZER] if sys.version_info < (3, 12) else []),
 )
 IN_PROXY = (health.SETTINGS, messages.RETRY_AFTER)

@@ -21,6 +21,12 @@ def show_headers(response: Any, headers: dict[str, str], shown: Json) -> None:
         overwrite(response, "_response_headers", headers)
 
 
+def is_cache_hit(response: Any) -> bool:
+    with HIDDEN_PARAMS.guard():
+        return response._hidden_params.get("cache_hit") is True
+    return False
+
+
 def http_client_of(sdk_client: Any) -> Any:
     with SDK_CLIENT.guard():
         return sdk_client._client

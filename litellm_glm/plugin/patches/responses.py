@@ -8,6 +8,7 @@ from litellm_glm.errors import UnsupportedRequest
 from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.bridge import Bridge
 from litellm_glm.plugin.exceptions import as_litellm
+from litellm_glm.plugin.history import without_signed_items
 from litellm_glm.plugin.patches import events
 from litellm_glm.plugin.patches.patch import Call, Patch
 from litellm_glm.reports import RESPONSE_KEY
@@ -26,7 +27,8 @@ def _cross(call: Call) -> Any:
         if not may_drop:
             raise as_litellm(UnsupportedRequest(_REFUSAL), call["model"])
         bridge.changes.append("item_reference: dropped")
-    return bridge.cross(call.proceed, lambda response: _mended(response, bridge))
+    items = without_signed_items(call["input"]) if isinstance(call["input"], list) else call["input"]
+    return bridge.cross(lambda: call.proceed(input=items), lambda response: _mended(response, bridge))
 
 
 def _mended(response: Any, bridge: Bridge) -> Any:
