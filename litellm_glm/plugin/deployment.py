@@ -1,6 +1,7 @@
 """A deployment's settings, on whichever route the call came. No route chooses an address without them."""
 
 import logging
+import os
 from functools import lru_cache
 
 from litellm_glm.errors import InvalidSettings
@@ -16,7 +17,7 @@ _log = logging.getLogger("litellm_glm")
 
 def settings_of(arguments: Json, api: Api) -> Settings:
     try:
-        return read_settings(_model_info(arguments, api).get(PROVIDER))
+        return read_settings(_model_info(arguments, api).get(PROVIDER), os.environ.get)
     except InvalidSettings as error:
         _log_once(str(error))  # a fallback would serve every request, and nobody would know
         raise

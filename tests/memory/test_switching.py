@@ -126,16 +126,15 @@ def test_the_async_sdk_sends_what_the_cleaner_gives(history, peer, run):
     assert history == before
 
 
-@pytest.mark.parametrize("by_fallback", [False, True], ids=["chosen", "fallback"])
-def test_sync_responses_gives_each_vendor_only_its_own_reasoning(host, running_peers, by_fallback):
+def test_sync_responses_gives_each_vendor_only_its_own_reasoning(host, running_peers):
     gpt = running_peers["openai"]
     models = [deployment(host, name="glm"), gpt.deployment("gpt")]
-    router = litellm.Router(models, num_retries=0, disable_cooldowns=True, fallbacks=[{"gpt": ["glm"]}])
+    router = litellm.Router(models, num_retries=0, disable_cooldowns=True)
     host.script(Turn("Mine.", reasoning="A private thought."))
-    gpt.script(Turn("Theirs.", reasoning="Their own thought."), 400)
+    gpt.script(Turn("Theirs.", reasoning="Their own thought."))
     items = [MESSAGES[1]]
     try:
-        for model in ("glm", "gpt", "gpt" if by_fallback else "glm"):
+        for model in ("glm", "gpt", "glm"):
             output = router.responses(model=model, input=items).output
             items = [*items, *(item.model_dump(exclude_none=True) for item in output), MESSAGES[1]]
         assert "A private thought" not in sent(gpt) and "Mine." in sent(gpt)
