@@ -28,6 +28,7 @@ Reply = Event | Iterable[Event] | bytes | str
 Request = Mapping[str, Any]
 GivenSettings = Settings | Mapping[str, Any] | None
 
+_AS_SENT = {"reasks": 0, "raw_text": False}  # the caller makes the request, and reads the reply as it likes
 _ANY_CONVERSATION = [{"role": "user", "content": ""}]
 
 
@@ -125,7 +126,7 @@ def offline_exchange(request: Json, settings: Settings, caller: Caller) -> Excha
 
 
 def _exchange(request: Json, given: GivenSettings, caller: Caller) -> Exchange:
-    return offline_exchange(request, read_settings(given).model_copy(update={"reasks": 0}), caller)
+    return offline_exchange(request, read_settings(given).model_copy(update=_AS_SENT), caller)
 
 
 def _plain_request(request: object) -> Json:

@@ -27,6 +27,7 @@ class Settings(BaseModel):
     keep_thinking: bool = Field(default=False, description="Have the host keep reasoning from before a user message.")
     stream_arguments: bool = Field(default=False, description="Pass a call's arguments on while they are written.")
     batch_stream: bool = Field(default=True, description="Merge output that arrives close together.")
+    raw_text: bool = Field(default=True, description="On your own server, read the model's words past its parser.")
     stop_loops: bool = Field(default=True, description="Cut a reply that repeats itself without end, and ask again.")
 
     @field_validator("host")

@@ -112,6 +112,7 @@ class Delta(str, Enum):
         "deliver",
         "A length limit or moderation stopped the turn. It says so, and has no calls.",
     )
+    THINKING_IGNORED = "thinking_ignored", "deliver", "Thinking was to be off, and the turn has reasoning."
     SCHEMA_MISSED = "schema_missed", "deliver", "A well-formed call misses a schema that is not strict."
     TOOL_UNDECLARED = "tool_undeclared", "deliver", "A well-formed call names a tool that was not declared."
 

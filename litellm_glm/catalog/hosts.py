@@ -23,6 +23,8 @@ Switch = Literal[
     "as given",
 ]
 
+RawText = Literal["logprobs", "tool_choice"]
+
 _SAMPLING = frozenset({"seed", "frequency_penalty", "presence_penalty"})
 _LOGPROBS = frozenset({"logprobs", "top_logprobs"})
 _OPEN_SERVER = _SAMPLING | _LOGPROBS | {"n", "logit_bias", "user", "parallel_tool_calls"}
@@ -50,6 +52,10 @@ class Host:
     enforces_choice: bool = False  # it obeys those forms, so no instruction is needed
     json_schema: bool = False  # it takes `json_schema` and `strict`
     tool_types: frozenset[str] | None = frozenset()  # built-in tools; None if it may have any
+    owned_by: str | None = None  # what it calls itself in its list of models
+    raw_text: RawText | None = None  # how to get past a parser that damages what the model wrote
+    trims_history: bool = False  # it cuts a conversation that does not fit, and says nothing
+    takes_last_turn: bool = True  # an assistant message that ends the history stays a finished turn
     max_stops: int = 4
     max_tools: int | None = None
     reroutes: Mapping[str, str] = field(default_factory=dict, compare=False)  # model asked for: model that answers
@@ -122,11 +128,13 @@ HOSTS = {
             switch="openrouter",
             json_schema=True,
         ),
-        # Its builds disagree on the name of past reasoning.
+        # Its builds disagree on the name of past reasoning. No request field gets past its parser.
         replace(
             _LOCAL,
             name="vllm",
             address="http://localhost:8000/v1",
+            owned_by="vllm",
+            raw_text="logprobs",
             reasoning_fields=("reasoning", "reasoning_content"),
             tool_choices=_ALL_CHOICES,
             enforces_choice=True,
@@ -136,6 +144,9 @@ HOSTS = {
             _LOCAL,
             name="sglang",
             address="http://localhost:30000/v1",
+            owned_by="sglang",
+            raw_text="logprobs",
+            takes_last_turn=False,  # it makes it the user's
             tool_choices=_ALL_CHOICES - {"required"},
             enforces_choice=True,
         ),
@@ -143,7 +154,10 @@ HOSTS = {
             _LOCAL,
             name="ollama",
             address="http://localhost:11434/v1",
-            fields=_SAMPLING,
+            owned_by="library",
+            raw_text="logprobs",
+            trims_history=True,
+            fields=_SAMPLING | _LOGPROBS,
             switch="ollama",
             reasoning_fields=("reasoning",),
         ),
@@ -152,6 +166,9 @@ HOSTS = {
             _LOCAL,
             name="llamacpp",
             address="http://localhost:8080/v1",
+            owned_by="llamacpp",
+            raw_text="tool_choice",  # `none` keeps the tools in its prompt, and switches their parser off
+            takes_last_turn=False,  # it goes on writing it
             fields=_OPEN_SERVER - {"n"},
             tool_choices=_ALL_CHOICES - {"named"},
         ),
@@ -274,7 +291,7 @@ _BY_DOMAIN = {
         if host.address and host.needs_key and host.switch != "plan"
     },
     **{domain: host for host in HOSTS.values() for domain in host.domains},
-    "ollama.com": replace(HOSTS["ollama"], own_hardware=False),
+    "ollama.com": replace(HOSTS["ollama"], own_hardware=False, raw_text=None, trims_history=False),
 }
 
 

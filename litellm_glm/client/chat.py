@@ -82,7 +82,7 @@ class ChatRequest:
         return as_openai(error, self._request, self._http, self.exchange.report())
 
     def _job(self) -> Job[Any]:
-        return Job(self.exchange, self._send, self._http, _STORE)
+        return Job(self.exchange, self._send, self._http, _STORE, self._get)
 
     def _send(self, ask: Ask) -> Any:
         given = self._request
@@ -90,6 +90,11 @@ class ChatRequest:
             "POST", given.url, headers=self._headers, content=ask.content, extensions=given.extensions
         )
         return self._client.send(request, **{**self._options, "stream": True})
+
+    def _get(self, url: str, timeout: float) -> Any:
+        extensions = {**self._request.extensions, "timeout": self._http.Timeout(timeout).as_dict()}
+        request = self._http.Request("GET", url, headers=self._headers, extensions=extensions)
+        return self._client.send(request, **{**self._options, "stream": True, "follow_redirects": False})
 
     def _failed(self, error: GLMError) -> Any:
         if not isinstance(error, HostError):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.credentials import public_headers
 from litellm_glm.core.reply.calls import names_meant
+from litellm_glm.core.reply.counts import check_counts
 from litellm_glm.core.reply.events import Decoder
 from litellm_glm.core.reply.judge import Judge, Turn
 from litellm_glm.core.reply.reading import Reading
@@ -37,7 +38,7 @@ class Ask:
             raise InvalidRequest("The request holds a value that cannot be written as JSON.") from None
         self.status = 200
         self.headers: dict[str, str] = {}  # of the reply, without secrets
-        self.reading = Reading(plan, self._host_error)
+        self.reading = Reading(plan, plan.raw_text(variation), self._host_error)
         self.error: GLMError | None = None  # why its reply cannot be delivered
         self._plan, self._caller = plan, plan.caller
         self._decoder = Decoder()
@@ -138,6 +139,7 @@ class Ask:
     def verdict(self, *, last: bool, text_shown: bool) -> dict[int, Turn]:
         """The turn of each choice, once the reply has ended. `last` says that no other ask may follow."""
         self._close()
+        check_counts(self.reading, self.body, self._plan)
         counts = (self.reading.usage.tokens if self.reading.usage else {}).get("completion_tokens_details", {})
         for draft in self.reading.drafts.values():
             draft.close(counts.get("reasoning_tokens"), text_shown=text_shown)

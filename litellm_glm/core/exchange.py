@@ -1,6 +1,6 @@
 """One request's life, as a state machine without I/O. Every transition is in this file.
 
-A driver supplies `recall` from the store, and then repeats until `next_ask` gives None:
+A driver supplies `recall` from the store and `listing` from the host, and then repeats until `next_ask` gives None:
 
     next_ask -> ask.begin -> feed ... [-> ask.interrupt] -> conclude
 
@@ -13,18 +13,22 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from litellm_glm.catalog.deltas import Delta
-from litellm_glm.catalog.hosts import Host
+from litellm_glm.catalog.hosts import HOSTS, Host
 from litellm_glm.catalog.refusals import Failure
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.caller import Caller
 from litellm_glm.core.credentials import without_secrets
 from litellm_glm.core.journal import Journal
 from litellm_glm.core.pieces import Piece, Pulse
+from litellm_glm.core.reply.counts import RawTextLost
+from litellm_glm.core.reply.draft import SERVER_PARSED, Draft
 from litellm_glm.core.reply.judge import Turn
 from litellm_glm.core.reply.outlet import Outlet
 from litellm_glm.core.reply.rendering import Head, render_choice
 from litellm_glm.core.request.messages import check_messages
 from litellm_glm.core.request.plan import Plan, Variation
+from litellm_glm.core.request.reshaping import may_refuse_raw_text
+from litellm_glm.core.servers import Listing, server_at
 from litellm_glm.core.usage import Usage
 from litellm_glm.errors import BrokenTurn, GLMError, HostError, HostTimeout, redacted
 from litellm_glm.memory.recall import Recall
@@ -47,7 +51,15 @@ class Exchange:
         self.settings = settings
         self.streaming = bool(request.get("stream"))
         self.journal = Journal(clock)
-        self._plan = Plan(request, host, settings, caller, self.journal)
+        self._request, self._caller = request, caller
+
+        # An address that nothing has named is asked what it is. Until it has said, the plan only checks the request.
+        self.listing: Listing | None = None
+        if host is HOSTS["generic"] and not settings.host and caller.address:
+            server = server_at(caller.address)
+            self.listing = Listing(server, caller.address) if time.monotonic() >= server.listing_due else None
+            host = server.host_for(str(request.get("model")), caller.address) or host
+        self._plan = Plan(request, host, settings, caller, Journal(clock) if self.listing else self.journal)
         self._messages = check_messages(request.get("messages"))
 
         # What is known of earlier turns, and what is to be stored before the caller sees how the request ended.
@@ -56,7 +68,7 @@ class Exchange:
 
         # The asks so far, how the next one is to differ, and how many more a broken turn may cost.
         self.asks: list[Ask] = []
-        self._variation = Variation(stream=self.streaming, own_stops=caller.names_stop)
+        self._variation = Variation()
         self._reasks_left = settings.reasks
 
         # What has gone out to the caller, whichever ask it came from.
@@ -66,6 +78,11 @@ class Exchange:
         self.completion: Json | None = None  # the delivered turn, as a plain OpenAI response
         self.matched_stop: str | None = None  # the stop string that ended it, if the host left that to us
         self._kept_back: Json = {}  # the report's fields for what the delivered turn had and the caller did not get
+
+    @property
+    def host(self) -> Host:
+        """Who serves the request, which may be known better once it has been asked."""
+        return self._plan.target.host
 
     @property
     def headers(self) -> dict[str, str]:
@@ -81,7 +98,7 @@ class Exchange:
         if self.completion is not None:
             return None
         if not self.asks:
-            self._plan.take_history(self.recall.restored() if self.settings.memory else self._messages)
+            self._prepare()
         self.outlet.begin_ask(self.asks[-1].tools_begun if self.asks else frozenset())
         self.asks.append(Ask(self._plan, self._variation))
         return self.asks[-1]
@@ -92,7 +109,7 @@ class Exchange:
             return []
         host_is_writing = ask.feed(data)
         pieces = self._live_pieces(ask)
-        if (pulse := self._plan.caller.pulse) and self.streaming and host_is_writing:
+        if (pulse := self._caller.pulse) and self.streaming and host_is_writing:
             now = self.journal.now()
             if not pieces and now - self._silent_since >= pulse:
                 self.head.settle(ask.reading.head)
@@ -110,7 +127,7 @@ class Exchange:
             pieces += self._live_pieces(ask, ended=True)
             return pieces + self._deliver(ask, turns)
         except GLMError as error:
-            error.fragment = without_secrets(error.fragment, self._plan.caller.secrets)
+            error.fragment = without_secrets(error.fragment, self._caller.secrets)
             ask.error = error
             variation = self._next_variation(ask, error)
             if variation is None:
@@ -121,7 +138,7 @@ class Exchange:
 
     def report(self) -> Json:
         reading = self.asks[-1].reading if self.asks else None
-        response_id, secrets = reading and reading.head.get("id"), self._plan.caller.secrets
+        response_id, secrets = reading and reading.head.get("id"), self._caller.secrets
         request_id = (reading and reading.extras.get("request_id")) or self.headers.get("x-request-id")
         return {
             "deltas": self.journal.deltas,
@@ -134,6 +151,20 @@ class Exchange:
             "headers": self.headers,
             **self._kept_back,
         }
+
+    def _prepare(self) -> None:
+        caller = self._caller
+        if self.listing:
+            host = server_at(caller.address).host_for(self._plan.target.name, caller.address) or HOSTS["generic"]
+            self._plan = Plan(self._request, host, self.settings, caller, self.journal)
+            self.outlet = Outlet(self._plan)
+        plan = self._plan
+        plan.take_history(self.recall.restored() if self.settings.memory else self._messages)
+        raw_text = plan.server.gives_raw_text
+        if not raw_text and self.settings.raw_text:
+            self.journal.changed(SERVER_PARSED)
+        stream = self.streaming or (raw_text and plan.is_safer_streamed)
+        self._variation = Variation(stream=stream, own_stops=caller.names_stop, raw_text=raw_text)
 
     def _live_pieces(self, ask: Ask, *, ended: bool = False) -> list[Piece]:
         draft = ask.reading.first
@@ -156,6 +187,7 @@ class Exchange:
         }
         for turn in turns.values():
             self._remember(turn)
+        self._learn(ask, first_draft, first)
         show = self.settings.reasoning == "show"
         self.completion = {
             **self.head.fields,
@@ -181,6 +213,13 @@ class Exchange:
             record = Record(reasoning, turn.text, calls, mark)
             self.memories |= self.recall.entries_for(record, [call.as_openai() for call in turn.calls])
 
+    def _learn(self, ask: Ask, draft: Draft, turn: Turn) -> None:
+        """Keep what a delivered turn has shown of its server, for later requests."""
+        server = self._plan.server
+        server.gives_raw_text &= ask.variation.raw_text
+        if draft.skipped_thinking and turn.finish != "length":
+            server.answers_without_thinking = not turn.reasoning
+
     def _next_variation(self, ask: Ask, error: GLMError) -> Variation | None:
         """How to ask again, or None if that cannot help or is not allowed."""
         variation, outlet = replace(ask.variation, again=True), self.outlet
@@ -193,6 +232,12 @@ class Exchange:
             self._plan.take_history(self._messages)
             self.journal.changed("messages: remembered turns left out, to fit the context")
             return replace(variation, without_memory=True)
+
+        asked_for_raw = ask.reading.raw is not None or (variation.stream and not self.streaming)
+        if asked_for_raw and (isinstance(error, RawTextLost) or may_refuse_raw_text(error)):
+            self._plan.server.gives_raw_text &= not isinstance(error, RawTextLost)
+            self.journal.changed(SERVER_PARSED)
+            return None if outlet.has_answered else replace(variation, raw_text=False, stream=self.streaming)
 
         if isinstance(error, HostTimeout) and self.streaming and not variation.stream:
             return replace(variation, stream=True)  # the silence was our own choice
@@ -231,5 +276,5 @@ class Exchange:
         Elsewhere it is worse than a stream: the plain parsers of vLLM and SGLang drop what they cannot read. It is also
         silent until it is whole, so it suits only a turn that was quick.
         """
-        timeout = self._plan.caller.timeout or math.inf
+        timeout = self._caller.timeout or math.inf
         return self._plan.target.host.vendor and ask.duration < min(timeout / 2, _LONGEST_SILENCE)

@@ -1,5 +1,10 @@
 """Finds a loop: one unit of text, repeated exactly. Looser tests have tripped on tables, SVG and batches of edits."""
 
+from collections import Counter
+
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.errors import IncompleteTurn
+
 LONGEST_UNIT = 1024  # characters, here and below
 REASONING_RUN = 8192
 ANSWER_RUN = 65_536  # of text or arguments, where a long run may be what was asked for
@@ -50,3 +55,23 @@ def after_loops(reasoning: str) -> str:
                 end += 1
             return reasoning[end:]
     return reasoning
+
+
+def looping(where: str, text: str) -> IncompleteTurn:
+    return IncompleteTurn(
+        f"The model ran into a loop in its {where}.",
+        Delta.LOOP,
+        fragment=text[-2 * LONGEST_UNIT :],
+        correction="Your last reply was stopped because it repeated itself without end. Do not repeat yourself.",
+    )
+
+
+def check_flood(calls: list[str]) -> None:
+    for call, copies in Counter(calls).most_common(1):
+        if copies >= FLOOD:
+            raise IncompleteTurn(
+                f"The model made the same call {FLOOD} times or more.",
+                Delta.CALL_FLOOD,
+                fragment=call,
+                correction="Your last reply was stopped because it repeated one call. Make each call once.",
+            )

@@ -3,12 +3,13 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, suppress
 from typing import Any
 
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.pieces import Piece
+from litellm_glm.core.servers import LISTING_TIMEOUT, Listing
 from litellm_glm.drive.batching import Batch, Batcher
 from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
 from litellm_glm.schema.jsontext import Json
@@ -25,6 +26,8 @@ async def _converse(job: Job[Any], reader: "_Reader | None") -> None:
     exchange, store = job.exchange, job.store
     while exchange.recall.wanted:
         exchange.recall.supply(await store.aread(exchange.recall.wanted))
+    if exchange.listing and job.get:
+        await _list_models(job, job.get, exchange.listing)
     while ask := exchange.next_ask():
         response = body = None
         try:
@@ -48,6 +51,16 @@ async def _converse(job: Job[Any], reader: "_Reader | None") -> None:
         finally:
             if response is not None:
                 await response.aclose()
+
+
+async def _list_models(job: Job[Any], get: Callable[[str, float], Any], listing: Listing) -> None:
+    with suppress(job.http.RequestError, job.http.InvalidURL):
+        async with aclosing(await get(listing.url, LISTING_TIMEOUT)) as response:
+            listing.status = response.status_code
+            async for data in response.aiter_bytes():
+                if not listing.feed(data):
+                    break
+    listing.close()
 
 
 async def _read(body: AsyncIterator[bytes], ask: Ask) -> bytes | None:

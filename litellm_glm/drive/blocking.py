@@ -5,12 +5,13 @@ import math
 import socket
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.pieces import Piece
+from litellm_glm.core.servers import LISTING_TIMEOUT, Listing
 from litellm_glm.drive.batching import Batch, Batcher
 from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
 from litellm_glm.schema.jsontext import Json
@@ -27,6 +28,8 @@ def _converse(job: Job[Any], reader: "_Reader | None") -> None:
     exchange, store = job.exchange, job.store
     while exchange.recall.wanted:
         exchange.recall.supply(store.read(exchange.recall.wanted))
+    if exchange.listing and job.get:
+        _list_models(job, job.get, exchange.listing)
     while ask := exchange.next_ask():
         response, body = None, iter(())
         try:
@@ -53,6 +56,15 @@ def _converse(job: Job[Any], reader: "_Reader | None") -> None:
         finally:
             if response is not None:
                 response.close()
+
+
+def _list_models(job: Job[Any], get: Callable[[str, float], Any], listing: Listing) -> None:
+    with suppress(job.http.RequestError, job.http.InvalidURL), closing(get(listing.url, LISTING_TIMEOUT)) as response:
+        listing.status = response.status_code
+        for data in response.iter_bytes():
+            if not listing.feed(data):
+                break
+    listing.close()
 
 
 def _read(response: Any, body: Iterator[bytes], ask: Ask) -> bytes | None:

@@ -28,6 +28,7 @@ class Job(Generic[Response]):
     send: Callable[[Ask], Response]  # gives an unread response, or an awaitable of one
     http: ModuleType  # httpx, or the fork of it that `send` uses
     store: Store
+    get: Callable[[str, float], Response] | None = None  # like `send`, for an address and a timeout
 
     @contextmanager
     def connection_faults(self, ask: Ask) -> Iterator[None]:

@@ -30,7 +30,7 @@ class Lowered:
 
 def lower(host="zai", model="glm-5.2", *, drop=False, **request):
     request = {"model": model, "messages": MESSAGES, **request}
-    exchange = Exchange(request, HOSTS[host], Settings(memory=False), Caller(drop_params=drop))
+    exchange = Exchange(request, HOSTS[host], Settings(memory=False, raw_text=False), Caller(drop_params=drop))
     return Lowered(json.loads(exchange.next_ask().content), exchange.report()["request_changes"])
 
 

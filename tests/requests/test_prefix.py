@@ -111,7 +111,9 @@ def test_each_request_extends_the_one_before(host, messages, standing, steps, cl
     for at, step in enumerate(steps):
         choice = choice_for(step)
         request = {"messages": messages, "tools": [NESTED, *TOOLS], "tool_choice": choice, **standing}
-        exchange = Exchange({"model": "glm-5.2", **request}, HOSTS[host], Settings(preamble=preamble), Caller("tenant"))
+        exchange = Exchange(
+            {"model": "glm-5.2", **request}, HOSTS[host], Settings(preamble=preamble, raw_text=False), Caller("tenant")
+        )
         while exchange.recall.wanted:
             exchange.recall.supply({key: store[key] for key in exchange.recall.wanted if key in store})
         body = json.loads(exchange.next_ask().content)

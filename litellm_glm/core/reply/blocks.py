@@ -71,6 +71,10 @@ class Block:
         named = bool(self.name) and any(known.startswith(self.name) for known in self._declared)
         return named and not _MENTION.match(self.text)
 
+    @property
+    def has_a_name(self) -> bool:
+        return bool(self.name) and not self.damaged and not _MENTION.match(self.text)
+
     def add(self, piece: str) -> None:
         state, here = self._state, len(self.pieces)
         self.pieces.append(piece)

@@ -1,22 +1,22 @@
 """One choice of one reply, as it is written: reasoning, text and calls, before anything is judged."""
 
-from collections import Counter
-
 from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.hosts import RawText
 from litellm_glm.core import loops
+from litellm_glm.core.reply.ending import Ending
 from litellm_glm.core.reply.fragments import Assembler, has_surrogates
 from litellm_glm.core.reply.text import ThinkTags, lost_its_opening_tag
-from litellm_glm.core.reply.words import Words, looping
+from litellm_glm.core.reply.transcript import Transcript
+from litellm_glm.core.reply.words import Words
 from litellm_glm.core.request.content import THINKING_PARTS, block_text, part_text
 from litellm_glm.core.request.plan import Plan
-from litellm_glm.errors import IncompleteTurn, StreamAssemblyError, UnsupportedProtocolShape
+from litellm_glm.errors import StreamAssemblyError, UnsupportedProtocolShape
 from litellm_glm.schema.jsontext import Json
 
 REASONING, TEXT, CALLS = "reasoning_content", "content", "tool_calls"
 _OUTPUT_FIELDS = (TEXT, REASONING, CALLS, "reasoning", "reasoning_details")
 
-CALL_FINISHES = frozenset({"tool_calls", "function_call", "tool_use"})
-NORMAL_FINISHES = CALL_FINISHES | {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
+SERVER_PARSED = "raw_text: not to be had at this address, so the server's own parser was used"
 _IMPOSSIBLE = -9999.0  # OpenAI's log probability for minus infinity, which JSON writers turn into null
 _COMMON_FIELDS = frozenset({"role", REASONING, TEXT})
 
@@ -26,30 +26,10 @@ def has_output(increment: object) -> bool:
     return isinstance(increment, dict) and any(map(increment.get, _OUTPUT_FIELDS))
 
 
-class Ending:
-    """How far a choice's finish reason can be trusted. Some hosts put one on every chunk."""
-
-    def __init__(self) -> None:
-        self.reason: str | None = None
-        self.bare = False  # the last one came in a chunk without output
-        self.repeated = False  # output followed one
-        self._on_first_output = False
-
-    @property
-    def habitual(self) -> bool:
-        return self.repeated or self._on_first_output
-
-    def take(self, reason: str, *, bare: bool, first: bool) -> None:
-        self.repeated |= not bare and self.reason is not None
-        self._on_first_output |= not bare and first
-        self.bare = bare
-        if self.reason is None or self.reason in NORMAL_FINISHES:  # a failure is not undone by a `stop` after it
-            self.reason = reason
-
-
 class Draft:
-    def __init__(self, plan: Plan) -> None:
-        self.words = Words(plan, ThinkTags())
+    def __init__(self, plan: Plan, raw: RawText | None) -> None:
+        self.words = Words(plan, ThinkTags(), expects_markup=raw is not None)
+        self.transcript = Transcript() if raw == "logprobs" else None
         self.calls = Assembler(plan.tools.by_name, plan.journal)
         self.ending = Ending()
         self.extras: Json = {}  # further fields of the message
@@ -67,12 +47,26 @@ class Draft:
 
     @property
     def may_change(self) -> bool:
-        """Whether the text so far rests on think tags that the reply's count of tokens may yet show to be data."""
-        return self._text is not None and self.words.thought_in_tags
+        """Whether the rest of the reply may yet show that the text so far was read wrongly.
+
+        The count of tokens may show that think tags were data. Or, on a server without a reasoning parser, a closing
+        tag may show that all before it was reasoning.
+        """
+        if self._text is None:
+            return False
+        return self.words.thought_in_tags or (self.skipped_thinking and not self._plan.server.answers_without_thinking)
+
+    @property
+    def skipped_thinking(self) -> bool:
+        """Whether a server's parser found no reasoning where the model was to think."""
+        return bool(self.transcript and self.transcript.begins_with_answer) and self._plan.thinks
 
     def take(self, choice: Json) -> None:
         increment, is_first = choice.get("delta"), not (self.size or self._run)
-        if isinstance(increment, dict):
+        tokens = _tokens(choice["logprobs"]) if choice.get("logprobs") else []
+        if self.transcript and self._transcribe(self.transcript, choice, tokens):
+            pass
+        elif isinstance(increment, dict):
             if not increment.keys() <= _COMMON_FIELDS:
                 self._take_all(increment, whole=False)
             else:
@@ -87,9 +81,11 @@ class Draft:
 
         if (finish := choice.get("finish_reason")) and finish != "null":
             streamed = isinstance(increment, dict)
-            self.ending.take(str(finish), bare=not has_output(increment), first=is_first and streamed)
-        if choice.get("logprobs"):
-            self._take_logprobs(choice["logprobs"])
+            self.ending.take(str(finish), bare=not (tokens or has_output(increment)), first=is_first and streamed)
+        if tokens:
+            self.size += len(tokens)
+            if self._plan.wants_logprobs or not self.transcript:
+                self.logprobs += map(_with_all_fields, tokens)
 
     def flush(self) -> None:
         """Pass the increments taken so far through the filters."""
@@ -132,13 +128,13 @@ class Draft:
 
     def _settle_think_tags(self, text: str, reasoning_tokens: int | None) -> None:
         """Read the text again if the whole reply shows that its tags were taken wrongly."""
-        plan = self._plan
-        if self.may_change and reasoning_tokens == 0:
-            self.words = Words(plan, None)
-        elif reasoning_tokens != 0 and plan.thinks and not plan.target.host.vendor and lost_its_opening_tag(text):
-            self.words = Words(plan, ThinkTags(opened=True))
-        else:
-            return
+        plan, think = self._plan, None
+        counted_none = reasoning_tokens == 0 and not self.transcript  # SGLang counts none without a parser
+        if not (counted_none and self.words.thought_in_tags):
+            if counted_none or not plan.thinks or plan.target.host.vendor or not lost_its_opening_tag(text):
+                return
+            think = ThinkTags(opened=True)
+        self.words = Words(plan, think, expects_markup=self.words.markup.expected)
         self.words.add_text(text)
 
     def _check_flood(self, *, last: bool = False) -> None:
@@ -149,14 +145,8 @@ class Draft:
             return
         self._next_flood_check *= 2
         made = [f"{call.name} {call.arguments.strip()}" for call in calls if last or call.closed]
-        copies = Counter(made) | Counter(block.text.strip() for block in blocks if block.complete)
-        if max(copies.values(), default=0) >= loops.FLOOD:
-            raise IncompleteTurn(
-                f"The model made the same call {loops.FLOOD} times or more.",
-                Delta.CALL_FLOOD,
-                fragment=copies.most_common(1)[0][0],
-                correction="Your last reply was stopped because it repeated one call. Make each call once.",
-            )
+        for each in (made, [block.text.strip() for block in blocks if block.complete]):
+            loops.check_flood(each)
 
     def _take_message(self, message: object) -> bool:
         if not isinstance(message, dict):
@@ -179,10 +169,21 @@ class Draft:
         if isinstance(annotations := message.get("annotations"), list) and annotations:
             self._keep("annotations", annotations)
 
-    def _take_logprobs(self, logprobs: object) -> None:
-        if isinstance(logprobs, dict) and isinstance(tokens := logprobs.get("content"), list):
-            self.logprobs += [_token(token) for token in tokens]
-            self.size += len(tokens)
+    def _transcribe(self, transcript: Transcript, choice: Json, tokens: list[Json]) -> bool:
+        """Returns false, from then on, if the server's output has come without its tokens."""
+        parsed = choice.get("delta") or choice.get("message")
+        parsed_as = None
+        if isinstance(parsed, dict) and has_output(parsed):
+            parsed_as = "reasoning" if parsed.get(REASONING) or parsed.get("reasoning") else "answer"
+        if parsed_as and not (tokens or transcript.count):
+            self.transcript, self.words.markup.expected = None, False
+            self._plan.journal.changed(SERVER_PARSED)
+            return False
+        reasoning, text = transcript.take(tokens, parsed_as, last=bool(choice.get("finish_reason")))
+        for kind, words in ((REASONING, reasoning), (TEXT, text)):
+            if words:
+                self._add(kind, words)
+        return True
 
     def _renamed_reasoning(self, message: Json) -> object:
         reasoning = message.get("reasoning")
@@ -222,7 +223,7 @@ class Draft:
             self.ending.bare = self.words.flows = False
         if call and self._plan.settings.stop_loops:
             if call.watch.add(arguments) is not None:
-                raise looping("call", call.arguments)
+                raise loops.looping("call", call.arguments)
             self._check_flood()
 
     def _keep(self, name: str, items: list[object]) -> None:
@@ -253,15 +254,25 @@ class Draft:
                 self._add(kind, text)
 
 
-def _token(token: object, *, nested: bool = False) -> Json:
-    """One entry of `logprobs`, with the fields that OpenAI always has."""
+def _tokens(logprobs: object) -> list[Json]:
+    tokens = logprobs.get("content") if isinstance(logprobs, dict) else None
+    return [_checked(token) for token in tokens] if isinstance(tokens, list) else []
+
+
+def _checked(token: object) -> Json:
     if not isinstance(token, dict) or not isinstance(token.get("token"), str):
         raise _unreadable("An entry of logprobs has no token.", token)
-    whole = token if isinstance(token.get("logprob"), int | float) else token | {"logprob": _IMPOSSIBLE}
-    if nested:
-        return whole
-    others = token.get("top_logprobs")
-    return whole | {"top_logprobs": [_token(each, nested=True) for each in others] if isinstance(others, list) else []}
+    return token
+
+
+def _with_all_fields(token: Json) -> Json:
+    """One entry of `logprobs`, as OpenAI has it."""
+    others = token["top_logprobs"] if isinstance(token.get("top_logprobs"), list) else []
+    return _with_logprob(token) | {"top_logprobs": [_with_logprob(_checked(each)) for each in others]}
+
+
+def _with_logprob(token: Json) -> Json:
+    return token if isinstance(token.get("logprob"), int | float) else token | {"logprob": _IMPOSSIBLE}
 
 
 def _unreadable(message: str, fragment: object) -> UnsupportedProtocolShape:

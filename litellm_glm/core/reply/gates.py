@@ -7,12 +7,14 @@ a call is run only if it passes every gate, and is otherwise asked for again. On
 from functools import cached_property
 
 from litellm_glm.catalog.deltas import Delta
-from litellm_glm.core.reply.blocks import Block
+from litellm_glm.core.reply.blocks import CLOSE, Block
 from litellm_glm.core.reply.calls import CheckedCall, block_arguments, checked_call, named, new_id
 from litellm_glm.core.reply.demands import schema_correction
+from litellm_glm.core.reply.doubts import check_whole
 from litellm_glm.core.reply.echoes import ShownMarkup
 from litellm_glm.core.reply.markup import Scanner
 from litellm_glm.core.request.plan import Plan
+from litellm_glm.core.request.tools import POSSIBLE_NAME
 from litellm_glm.errors import BrokenTurn, ConstraintViolation, MalformedToolArguments
 from litellm_glm.schema import jsontext
 
@@ -24,7 +26,14 @@ class Gates:
         self._plan, self._last_ask = plan, last_ask
 
     def is_attempt(self, markup: Scanner) -> bool:
+        if markup.expected and markup.blocks and not markup.is_introduced:
+            return True  # every call comes as markup here, so one that a prompt also shows may well be meant
         return not all(map(self._shown.holds, markup.blocks))
+
+    def check_nothing_awaits(self, text: str, markup: Scanner) -> None:
+        """Where markup is expected, an answer that ends in it may be a call after a stray backtick or an indent."""
+        if markup.expected and not markup.blocks and self._plan.may_call and text.rstrip().endswith(CLOSE):
+            raise _doubtful("The text ends in markup that may be quoted, or may be a call.", text)
 
     def calls_in(self, markup: Scanner) -> list[CheckedCall]:
         """The calls that an attempt stands for, all of them. It raises if there is doubt about any."""
@@ -35,12 +44,15 @@ class Gates:
                 fragment=markup.held,
                 correction=f"Your last reply was refused because it called a tool. {_HOW_TO_QUOTE}",
             )
-        calls = [self._whole_call(block) for block in markup.blocks]
-        if markup.sequel or markup.follows_markup or any(map(self._shown.holds, markup.blocks)):
+        calls = [self._whole_call(block, markup) for block in markup.blocks]
+        # A model that was told how to quote, and writes the call again, means it.
+        echoed = not (markup.expected and self._last_ask) and any(map(self._shown.holds, markup.blocks))
+        if markup.sequel or markup.follows_markup or echoed:
             raise _doubtful("It cannot be told whether markup in the text is a call or an example.", markup.held)
         for call in calls:
+            check_whole(call, self._plan, last_ask=self._last_ask)
             # A strict tool's schema is checked with the caller's other demands.
-            if call.tool and not (call.fits or call.tool.strict or self._last_ask):
+            if call.tool and not (call.fits or call.tool.strict or self._last_ask or (markup.expected and call.value)):
                 raise MalformedToolArguments(
                     f"The markup of the call to {named(call.tool)} misses its schema.",
                     Delta.MARKUP_UNFIT,
@@ -68,12 +80,12 @@ class Gates:
                 raise MalformedToolArguments(message, Delta.MARKUP_BESIDE_CALLS, fragment=block.text)
         return "".join(kept + markup.sequel)
 
-    def _whole_call(self, block: Block) -> CheckedCall:
+    def _whole_call(self, block: Block, markup: Scanner) -> CheckedCall:
         if block.damaged:
             raise _damaged(block)
         if not block.complete:
             raise MalformedToolArguments("A tool call's markup is cut short.", Delta.MARKUP_CUT, fragment=block.text)
-        if block.name not in self._plan.tools.by_name:
+        if block.name not in self._plan.tools.by_name and not (markup.expected and POSSIBLE_NAME.fullmatch(block.name)):
             raise _doubtful("Markup in the text calls a tool that was not declared.", block.text)
         if (call := self._call(block)) is None:
             raise _damaged(block)
@@ -81,7 +93,7 @@ class Gates:
 
     def _call(self, block: Block) -> CheckedCall | None:
         tool, pairs = self._plan.tools.by_name.get(block.name), block_arguments(block)
-        if tool is None or pairs is None:
+        if pairs is None:
             return None
         call = checked_call(block.name, pairs, tool, from_markup=True)
         call.id = new_id()

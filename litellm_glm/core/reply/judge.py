@@ -10,10 +10,10 @@ from litellm_glm.core.reply.blocks import OPEN
 from litellm_glm.core.reply.calls import CheckedCall, repair_call, settled_id
 from litellm_glm.core.reply.demands import check_calls, checked_json
 from litellm_glm.core.reply.doubts import check_not_an_example, check_whole
-from litellm_glm.core.reply.draft import CALL_FINISHES, NORMAL_FINISHES, Draft
+from litellm_glm.core.reply.draft import Draft
+from litellm_glm.core.reply.ending import CALL_FINISHES, NORMAL_FINISHES
 from litellm_glm.core.reply.gates import Gates
 from litellm_glm.core.reply.markup import scan
-from litellm_glm.core.reply.words import looping
 from litellm_glm.core.request.plan import Plan
 from litellm_glm.errors import BrokenTurn, HostError, IncompleteTurn, StreamAssemblyError
 from litellm_glm.schema import jsontext
@@ -52,6 +52,8 @@ class Judge:
         attempted = words.stop is None and gates.is_attempt(words.markup)
         turn = Turn(words.reasoning, words.prose if attempted else words.with_markup(words.markup.held), "stop")
         self.plan.journal.met(*words.deltas)
+        if turn.reasoning.strip() and self.plan.thinking_is_off:
+            self.plan.journal.met(Delta.THINKING_IGNORED)
         if finish in _STOPPED_ON_PURPOSE:
             self._finish_stopped(turn, draft, finish)
             return turn
@@ -62,9 +64,11 @@ class Judge:
                 turn.text += gates.text_beside(words.markup, turn.calls)
         elif attempted:
             turn.calls = gates.calls_in(words.markup)
-            self.plan.journal.met(Delta.MARKUP_IN_TEXT)
+            self.plan.journal.met(None if words.markup.expected else Delta.MARKUP_IN_TEXT)
         elif not turn.text.strip():
             self._find_calls_in_reasoning(turn, draft, gates)
+        else:
+            gates.check_nothing_awaits(turn.text, words.markup)
 
         if turn.calls:
             self._finish_with_calls(turn, draft)
@@ -97,7 +101,7 @@ class Judge:
             tails["call"] = draft.calls.calls[-1].arguments if draft.calls.calls else ""
             for where, tail in tails.items():
                 if loops.unit_before(tail, len(tail), loops.REASONING_RUN):
-                    raise looping(where, tail)
+                    raise loops.looping(where, tail)
         self.plan.journal.met(Delta.TURN_STOPPED)
 
     def _find_calls_in_reasoning(self, turn: Turn, draft: Draft, gates: Gates) -> None:
@@ -151,7 +155,8 @@ class Judge:
                 self.plan.journal.met(Delta.SCHEMA_MISSED)
 
     def _finish_with_text(self, turn: Turn, draft: Draft, finish: str) -> None:
-        if finish in CALL_FINISHES and "builtin_tool_calls" not in draft.extras:
+        # Past a parser, its finish reason says only that it took something for a call.
+        if finish in CALL_FINISHES and not draft.transcript and "builtin_tool_calls" not in draft.extras:
             raise IncompleteTurn("The turn promised tool calls and has none.", Delta.CALLS_MISSING, fragment=turn.text)
         if not turn.text.strip() and draft.words.stop is None:
             self._judge_empty(turn, draft)

@@ -24,7 +24,9 @@ class Scanner:
     any text that follows it: the model may have gone on as if its call had run.
     """
 
-    def __init__(self, declared: Collection[str]) -> None:
+    def __init__(self, declared: Collection[str], *, expected: bool = False) -> None:
+        """With `expected`, no parser stands before us, so markup is how every call comes, whatever its name."""
+        self.expected = expected
         self.blocks: list[Block] = []
         self.sequel: list[str] = []  # the text after the blocks
         self.has_end_token = False
@@ -34,6 +36,11 @@ class Scanner:
         self._prose: list[str] = []  # not yet returned
         self._last_prose = ""  # enough of its end to hold a name
         self._quoting = Quoting()
+
+    @property
+    def is_introduced(self) -> bool:
+        """Whether the prose leads up to the blocks, as it does to a quotation."""
+        return self._last_prose.rstrip().endswith((":", "："))
 
     @property
     def held(self) -> str:
@@ -88,13 +95,13 @@ class Scanner:
         opens_row = block.in_head and len(self.blocks) == 1
         if opens_row and piece == OPEN:
             block.close()
-            if not block.names_a_tool and not block.is_json:
+            if not self._is_call(block) and not block.is_json:
                 self._release()
                 self._take_prose(piece)
                 return
         block.add(piece)
         # Text flows on as soon as the head shows that this is no call. JSON shows that only at its end.
-        if opens_row and not (block.in_head or block.names_a_tool or block.is_json):
+        if opens_row and not (block.in_head or self._is_call(block) or block.is_json):
             self._release()
 
     def _take_after_block(self, piece: str) -> None:
@@ -119,7 +126,10 @@ class Scanner:
         is_all_there_is = not (first.name or first.ended or self._last_prose.strip())
         if is_all_there_is and (first.is_json or not first.damaged):
             return True
-        return any(block.names_a_tool for block in self.blocks)
+        return any(map(self._is_call, self.blocks))
+
+    def _is_call(self, block: Block) -> bool:
+        return block.names_a_tool or (self.expected and block.has_a_name)
 
     def _is_inside_a_sentence(self, following: str) -> bool:
         before = self._last_prose.rstrip()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.hosts import RawText
 from litellm_glm.catalog.limits import MAX_CHOICES, MAX_TURN_CHARS
 from litellm_glm.core.reply.draft import Draft, has_output
 from litellm_glm.core.reply.refusal import error_in
@@ -17,7 +18,8 @@ _EXTRA_FIELDS = ("request_id", "web_search", "content_filter", "provider")
 
 
 class Reading:
-    def __init__(self, plan: Plan, refusal: Callable[[object], GLMError]) -> None:
+    def __init__(self, plan: Plan, raw: RawText | None, refusal: Callable[[object], GLMError]) -> None:
+        self.raw = raw  # how the model's own words were asked for
         self.drafts: dict[int, Draft] = {}
         self.first: Draft | None = None
         self.size = 0  # grows with every payload
@@ -75,7 +77,7 @@ class Reading:
     def _begin(self, index: int) -> Draft:
         if len(self.drafts) == MAX_CHOICES:
             raise LimitExceeded(f"The reply has more than {MAX_CHOICES} choices.")
-        draft = self.drafts[index] = Draft(self._plan)
+        draft = self.drafts[index] = Draft(self._plan, self.raw)
         self.first = self.first or draft
         return draft
 

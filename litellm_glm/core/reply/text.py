@@ -30,7 +30,7 @@ class ThinkTags:
     def __init__(self, *, opened: bool = False) -> None:
         """`opened` says that the chat template wrote the opening tag for the model."""
         self.matched = opened
-        self._opening, self._thinking = True, opened
+        self._opened, self._opening, self._thinking = opened, True, opened
         self._space: list[str] = []
         self._partial = ""
 
@@ -52,11 +52,11 @@ class ThinkTags:
             assert space
             self._space.append(space[0])
             at = space.end()
-            if not text.startswith(THINK, at):
+            if self._opened or not text.startswith(THINK, at):
                 break
             self._space.clear()
             at, self._thinking, self.matched = at + len(THINK), True, True
-        if THINK.startswith(text[at:]) and not last:
+        if not last and (at == len(text) or (THINK.startswith(text[at:]) and not self._opened)):
             self._partial = text[at:]
             return "".join(reasoning), ""
         self._opening, rest = False, "".join([*self._space, text[at:]])

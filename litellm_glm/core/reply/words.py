@@ -8,17 +8,16 @@ from litellm_glm.core.pieces import Reasoning, Text
 from litellm_glm.core.reply.markup import Scanner
 from litellm_glm.core.reply.text import BoxMarkers, StopStrings, ThinkTags
 from litellm_glm.core.request.plan import Plan
-from litellm_glm.errors import IncompleteTurn
 
 
 class Words:
     """Markup is taken out before box markers and stop strings are looked for: inside a call's values they are data."""
 
-    def __init__(self, plan: Plan, think: ThinkTags | None) -> None:
+    def __init__(self, plan: Plan, think: ThinkTags | None, *, expects_markup: bool) -> None:
         self.fresh: list[Reasoning | Text] = []  # what nobody has collected yet
         self.flows = True  # false once a call has begun: text that follows waits for the verdict on it
         self.thought_in_tags = False  # an empty pair does not count: templates write it when thinking is off
-        self.markup = Scanner(plan.tools.by_name)
+        self.markup = Scanner(plan.tools.by_name, expected=expects_markup)
         self._think = think  # None where think tags are data
         self._seeks_markup = bool(plan.tools.by_name)
         self._boxes = BoxMarkers() if plan.target.model.vision else None
@@ -60,7 +59,7 @@ class Words:
             self._reasoning.write(text[:looped])
             self.fresh.append(Reasoning(text[:looped]))
         if looped is not None:
-            raise looping("reasoning", self.reasoning)
+            raise loops.looping("reasoning", self.reasoning)
 
     def add_text(self, text: str, *, last: bool = False) -> None:
         if self._think:
@@ -75,7 +74,7 @@ class Words:
             text = self.markup.feed(text) + (self.markup.close() if last else "")
         self._add_prose(text, last=last)
         if looped is not None and self.stop is None:
-            raise looping("text", self.prose + self.markup.held)
+            raise loops.looping("text", self.prose + self.markup.held)
 
     def with_markup(self, text: str) -> str:
         """The prose, and after it markup that has turned out to be text."""
@@ -94,12 +93,3 @@ class Words:
             self._prose.write(text)
             if self.flows:
                 self.fresh.append(Text(text))
-
-
-def looping(where: str, text: str) -> IncompleteTurn:
-    return IncompleteTurn(
-        f"The model ran into a loop in its {where}.",
-        Delta.LOOP,
-        fragment=text[-2 * loops.LONGEST_UNIT :],
-        correction="Your last reply was stopped because it repeated itself without end. Do not repeat yourself.",
-    )

@@ -15,7 +15,7 @@ from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
 _PLAIN_FIELDS = frozenset({"role", "content", "tool_calls", "tool_call_id", "reasoning_content"})
-_FIRST_USER_MESSAGE = "Continue."
+_STAND_IN = "Continue."
 
 
 def check_messages(messages: object) -> list[Json]:
@@ -59,8 +59,11 @@ def lower_messages(messages: list[Json], target: Target) -> list[Json]:
     first = next((message for message in lowered if message["role"] == "user" or "tool_calls" in message), None)
     if first is None or first["role"] != "user":
         opening = next((at for at, message in enumerate(lowered) if message["role"] != "system"), len(lowered))
-        lowered.insert(opening, {"role": "user", "content": _FIRST_USER_MESSAGE})
+        lowered.insert(opening, {"role": "user", "content": _STAND_IN})
         target.journal.changed("messages: a first user message added")
+    if lowered[-1]["role"] == "assistant" and not target.host.takes_last_turn:
+        lowered.append({"role": "user", "content": _STAND_IN})
+        target.journal.changed("messages: a last user message added")
     return lowered
 
 

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass, replace
 
-from litellm_glm.catalog.hosts import Host
+from litellm_glm.catalog.hosts import Host, RawText
 from litellm_glm.catalog.models import model_for
 from litellm_glm.core.caller import Caller
 from litellm_glm.core.journal import Journal
@@ -14,6 +14,7 @@ from litellm_glm.core.request.reshaping import Shape
 from litellm_glm.core.request.target import Target
 from litellm_glm.core.request.thinking import read_wish, with_effort_named
 from litellm_glm.core.request.tools import lower_tools
+from litellm_glm.core.servers import Server, server_at
 from litellm_glm.errors import GLMError, InvalidRequest, quoted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
@@ -37,6 +38,7 @@ class Variation:
     own_stops: bool = False  # the host is not told of the stop strings
     thinking: Shape = Shape()  # noqa: RUF009 (frozen)
     native_choice: bool = True  # the host is sent `tool_choice`, if it takes it
+    raw_text: bool = True  # the model's own words are asked for, if the host has a way
     without_memory: bool = False  # what we put back did not fit the context
 
 
@@ -45,6 +47,7 @@ class Plan:
         if not isinstance(name := request.get("model"), str):
             raise InvalidRequest("model must be a string.", fragment=name)
         self.settings, self.caller, self.journal = settings, caller, journal
+        self.server = server_at(caller.address) if host.raw_text and caller.address else Server()
         request, self._extra = _split_extra_body(request, journal)
         request = with_effort_named(request, host)
         drop_params = caller.drop_params or request.get("drop_params") is True
@@ -79,13 +82,37 @@ class Plan:
         on = switches.get("enable_thinking", self._wish.on) if isinstance(switches, dict) else self._wish.on
         return self.target.host.thinks_by_default or bool(self._wish.effort) if on is None else bool(on)
 
+    @property
+    def thinking_is_off(self) -> bool:
+        return self._wish.on is False and not self.thinks
+
+    @property
+    def wants_logprobs(self) -> bool:
+        return bool(self._parameters.get("logprobs") or self._extra.get("logprobs"))
+
+    @property
+    def is_safer_streamed(self) -> bool:
+        """Plain parsers hide a cut and drop what they cannot read. But llama.cpp streams no logprobs beside tools."""
+        has_one_choice = "n" not in self._parameters and "n" not in self._extra
+        return bool(self.settings.raw_text and self.target.host.raw_text) and has_one_choice and not self.wants_logprobs
+
+    def raw_text(self, variation: Variation) -> RawText | None:
+        """How this ask gets the model's own words, if it does."""
+        way = self.target.host.raw_text if self.settings.raw_text and variation.raw_text else None
+        if way == "tool_choice":
+            return way if self.may_call and "tool_choice" not in self._extra else None
+        # A server that enforces a call does so by a grammar of its own, whose output only its parser knows.
+        forced = self.choice.mode == "required" and (self.choice.native(self.target) or "tool_choice" in self._extra)
+        return None if forced and variation.native_choice else way
+
     def body(self, variation: Variation) -> Json:
         target = self.target
         body = {"model": target.name, "messages": self._instructed(variation), **self._tool_fields(variation)}
         # A host that holds the output to a JSON grammar could not call a tool.
         if self.format and not self.may_call:
             body |= self.format.native(target)
-        if self.stops and not variation.own_stops:
+        # The servers' parsers lose a call to a stop string, and vLLM's even to one that never comes.
+        if self.stops and not (variation.own_stops or (target.host.raw_text and "tools" in body)):
             body["stop"] = list(self.stops[: target.host.max_stops])
             if len(self.stops) > target.host.max_stops:
                 target.journal.changed(f"stop: {target.host.max_stops} sent, the rest applied to the reply")
@@ -106,6 +133,8 @@ class Plan:
             body.pop("stream_options", None)
         if "tools" not in body or not variation.native_choice:
             body.pop("tool_choice", None)
+        if (raw := self.raw_text(variation)) is not None:
+            body |= {"logprobs": True} if raw == "logprobs" else {"tool_choice": "none"}
         if variation.again and "request_id" in body:
             body["request_id"] = f"{str(body['request_id'])[:55]}-{uuid.uuid4().hex[:8]}"
         return body

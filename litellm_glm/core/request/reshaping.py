@@ -1,4 +1,4 @@
-"""Whether a host's 400 is about how thinking was asked for, and how to ask in its place."""
+"""Whether a host's refusal is of the shape that we gave a request, and how to ask in its place."""
 
 import re
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ _OTHER_FIELD = re.compile(
     r"\b(?:messages|reasoning_(?:content|details)|thinking blocks?|tools?|tool_choice|response_format"
     r"|max_(?:completion_)?tokens|temperature|top_p)\b"
 )
+_RAW_TEXT_FIELD = re.compile(r"logprob|stream|tool_choice", re.I)
 _CANNOT_STOP = re.compile(r"disabl|always|mandatory|turn(?:ed)? off|关闭|始终", re.I)
 
 
@@ -58,3 +59,13 @@ def _is_about_the_switch(said: str) -> bool:
     if other := _OTHER_FIELD.search(said):
         return bool(_SWITCH_FIELD.search(said[: other.start()]))
     return bool(_THINKING.search(said))
+
+
+def may_refuse_raw_text(error: GLMError) -> bool:
+    """Whether a refusal may be of what we added to get the model's own words: it names that, or no field at all."""
+    if not isinstance(error, HostError):
+        return False
+    said = str(error.fragment)
+    if error.failure is Failure.BAD_REQUEST:
+        return bool(_RAW_TEXT_FIELD.search(said)) or not (_OTHER_FIELD.search(said) or _THINKING.search(said))
+    return error.failure is Failure.SERVER and "logprob" in said.lower()

@@ -1,0 +1,51 @@
+"""What a server's count of tokens gives away, of faults that its reply does not show."""
+
+import re
+from collections.abc import Iterable
+
+from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.refusals import Failure
+from litellm_glm.core.reply.reading import Reading
+from litellm_glm.core.request.content import text_of
+from litellm_glm.core.request.plan import Plan
+from litellm_glm.errors import HostError, UnsupportedProtocolShape
+from litellm_glm.schema.jsontext import Json
+
+# GLM's tokenizer first splits a text about like this, and no token spans two parts. So their number is a lower bound.
+_PART = re.compile(r"[^\W\d_]+|\d{1,3}|[^\w\s]{2,}")
+_MARGIN = 0.9
+
+
+class RawTextLost(UnsupportedProtocolShape):
+    """The way in which we asked for the model's own words does not work at this address."""
+
+
+def check_counts(reading: Reading, body: Json, plan: Plan) -> None:
+    if reading.usage is None or plan.target.host.raw_text is None:
+        return
+    prompt, written = (reading.usage.tokens[name] for name in ("prompt_tokens", "completion_tokens"))
+    drafts = list(reading.drafts.values())
+
+    if plan.target.host.trims_history and 0 < prompt < _fewest_tokens(map(text_of, body["messages"])):
+        message = "The server cut the conversation to fit its context. Shorten it, or give the server a longer context."
+        raise HostError(message, failure=Failure.CONTEXT_OVERFLOW)
+    if reading.raw == "tool_choice" and 0 < prompt < _fewest_tokens(_words_of(body)):
+        raise RawTextLost("The server left the tools out of the prompt.", Delta.REPLY_UNREADABLE)
+    # Ollama counts the end token and does not list it.
+    transcripts = [draft.transcript for draft in drafts if draft.transcript]
+    if transcripts and sum(each.count + 1 for each in transcripts) < written:
+        raise RawTextLost("The server's logprobs lack some of the tokens.", Delta.REPLY_UNREADABLE)
+    # A parser that has found a call reports `tool_calls`, also when the limit cut that call or the next.
+    for draft in drafts:
+        used = draft.transcript.count if draft.transcript else written
+        if draft.ending.reason == "tool_calls" and used == body.get("max_tokens"):
+            draft.ending.reason = "length"
+
+
+def _words_of(body: Json) -> list[str]:
+    functions = [tool["function"] for tool in body["tools"]]
+    return [*map(text_of, body["messages"]), *(f"{each['description']} {each['parameters']}" for each in functions)]
+
+
+def _fewest_tokens(texts: Iterable[str]) -> float:
+    return _MARGIN * sum(len(_PART.findall(text)) for text in texts)

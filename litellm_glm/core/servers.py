@@ -1,0 +1,76 @@
+"""What this process has found out about each address that may be somebody's own server."""
+
+import math
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from cachetools import TTLCache, cached
+
+from litellm_glm.catalog.hosts import HOSTS, Host
+from litellm_glm.errors import LimitExceeded
+from litellm_glm.schema import jsontext
+
+LISTING_TIMEOUT = 2.0  # seconds
+_LONGEST_LISTING = 2 * 2**20  # bytes
+_REMEMBERED = 3600  # seconds; a port may be given to another server
+_RETRY_AFTER = 30  # seconds, for an address that could not answer, as while it loads its model
+_PASSING_STATUSES = (0, 401, 403, 408, 429, 500, 502, 503, 504)
+_PRIVATE_ENDINGS = (".local", ".internal", ".lan", ".svc", ".localhost", ".home.arpa", ".ts.net")
+_BY_OWNER = {host.owned_by: host for host in HOSTS.values() if host.owned_by}
+
+
+@dataclass
+class Server:
+    owners: dict[str, str] = field(default_factory=dict)  # each listed model's `owned_by`
+    listing_due: float = -math.inf
+    gives_raw_text: bool = True
+    answers_without_thinking: bool = False  # its chat template opens no reasoning unless it is asked to
+
+    def host_for(self, model: str, address: str) -> Host | None:
+        """A gateway may list the models of several servers, so the one that is asked for decides."""
+        owner = self.owners.get(model) or self.owners.get(f"{model}:latest")
+        owners = {owner} if owner else set(self.owners.values())
+        host = _BY_OWNER.get(owners.pop()) if len(owners) == 1 else None
+        # Resellers run these servers too, and they charge.
+        return host if host is None or _is_private(address) else replace(host, own_hardware=False)
+
+
+@cached(TTLCache(1024, _REMEMBERED), lock=threading.Lock())
+def server_at(address: str) -> Server:
+    return Server()
+
+
+class Listing:
+    """One request for a server's list of models, which says what software it is. It goes to the same address."""
+
+    def __init__(self, server: Server, address: str) -> None:
+        parts = urlsplit(address)
+        self.url = parts._replace(path=parts.path.removesuffix("/chat/completions") + "/models").geturl()
+        self.status = 0
+        self._server = server
+        self._body = bytearray()
+        self._deadline = time.monotonic() + LISTING_TIMEOUT
+
+    def feed(self, data: bytes) -> bool:
+        """Returns whether to read on."""
+        self._body += data
+        return len(self._body) <= _LONGEST_LISTING and time.monotonic() < self._deadline
+
+    def close(self) -> None:
+        """Whatever came, or did not, this never fails the request: an unknown server is a generic one."""
+        with suppress(LimitExceeded, TypeError, KeyError, AttributeError):
+            models = jsontext.decode(bytes(self._body))["data"]
+            self._server.owners = {str(model["id"]): str(model.get("owned_by")) for model in models}
+        self._server.listing_due = time.monotonic() + _RETRY_AFTER if self.status in _PASSING_STATUSES else math.inf
+
+
+def _is_private(address: str) -> bool:
+    name = urlsplit(address).hostname or ""
+    try:
+        return not ip_address(name).is_global
+    except ValueError:
+        return "." not in name or name.endswith(_PRIVATE_ENDINGS)

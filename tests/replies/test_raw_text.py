@@ -1,0 +1,137 @@
+"""On your own server the model's words are read past the parser, and the parser is used where they cannot be had."""
+
+import json
+import uuid
+
+import pytest
+
+from litellm_glm.catalog.refusals import Failure
+from litellm_glm.core.caller import Caller
+from litellm_glm.errors import MalformedToolArguments
+from litellm_glm.testing import Usage, chunk
+from tests.replies import playing
+from tests.replies.playing import DONE, Said, call, cut_up, frames, markup
+from tests.support.samples import MESSAGES
+
+READ = markup("read_file", path=" a\r\n北😀\n")
+CALLED = [("read_file", {"path": " a\r\n北😀\n"})]
+SERVER_PARSED = "raw_text: not to be had at this address, so the server's own parser was used"
+
+
+def written(script, *, parsed="reasoning", finish="tool_calls", end="<|observation|>", lose=0):
+    """Tokens of two bytes each, beside a parser that has got nothing right but the kind of the first."""
+    tokens = [{"token": "x", "bytes": list(each)} for each in cut_up(script.encode(), 2)] + [{"token": end}] * bool(end)
+    events = [chunk(**{parsed: "Damaged."}) for _ in tokens]
+    for event, token in zip(events, tokens, strict=True):
+        event["choices"][0]["logprobs"] = {"content": [token]}
+    return frames(*events, chunk(finish=finish, usage=Usage(1000, len(tokens) + lose)), DONE)
+
+
+@pytest.fixture(params=[False, True], ids=["plain", "streamed"])
+def ask(request):
+    """Asks one server that no other test has met."""
+    caller = Caller(address=f"http://{uuid.uuid4().hex}/v1/chat/completions")
+    return lambda *replies, host="vllm", **fields: playing.play(
+        *replies, host=host, caller=caller, stream=request.param, **fields
+    )
+
+
+@pytest.mark.parametrize("opening", ["", "\n<think>"])
+def test_a_call_is_what_the_model_wrote(ask, opening):
+    played = ask(written(f"{opening}Maybe {markup('run_tests')}?</think>{READ}"), stop=["\n"])
+    assert (played.calls, played.deltas) == (CALLED, [])
+    assert played.message["reasoning_content"] == f"Maybe {markup('run_tests')}?"
+    assert [played.sent[0].get(name) for name in ("stream", "logprobs", "stop")] == [True, True, None]
+    assert "logprobs" not in played.exchange.completion["choices"][0]
+
+
+@pytest.mark.parametrize("text", [f"So:\n```\n{READ}\n```", "<think>a</think> b", "It ends with <|user|> here."])
+def test_an_answer_is_what_the_model_wrote(ask, text):
+    played = ask(written(f"Plan.</think>{text}"))
+    assert (played.text, played.finish, played.deltas) == (text, "stop", [])
+
+
+def test_a_cut_that_the_parser_hides(ask):
+    script = f"Plan.</think>{READ}<tool_call>read_"
+    played = ask(written(script, end=""), max_tokens=len(cut_up(script.encode(), 2)))
+    assert (played.text, played.calls, played.finish) == ("", [], "length")
+
+
+def test_markup_is_judged_as_a_structured_call_would_be(ask):
+    played = ask(written(f"</think>{markup('cat', a='1')}{markup('read_file', path='a', line='x')}", parsed="content"))
+    assert played.calls == [("cat", {"a": "1"}), ("read_file", {"path": "a", "line": "x"})]
+    assert (played.deltas, len(played.sent)) == (["schema_missed", "tool_undeclared"], 1)
+
+
+def test_a_call_that_the_prompt_shows_is_made_once_the_model_insists(ask):
+    shown = [*MESSAGES, {"role": "user", "content": f"For example {READ}"}]
+    played = ask(written(f"Plan.</think>{READ}"), messages=shown)
+    assert (played.calls, played.deltas) == (CALLED, ["markup_doubtful"])
+    assert ask(written(f"Plan.</think>It says: {READ}"), messages=shown).text == f"It says: {READ}"
+
+
+def test_markup_that_ends_the_text_is_no_answer_even_if_it_looks_quoted(ask):
+    assert type(ask(written(f"Plan.</think>```\n{READ}")).error) is MalformedToolArguments
+
+
+def test_a_server_without_a_reasoning_parser(ask):
+    played = ask(written("Plan.</think>Hello.", parsed="content", finish="stop"), tools=None)
+    assert played.gist[:2] == ("Hello.", "Plan.")
+
+
+def test_text_flows_once_a_server_is_known_to_answer_without_thinking(ask):
+    first, second = (ask(written("Hello.", parsed="content", finish="stop"), tools=None) for _ in range(2))
+    assert (first.text, second.text, first.live, bool(second.live)) == (
+        "Hello.",
+        "Hello.",
+        [],
+        second.exchange.streaming,
+    )
+
+
+def test_llamacpp_is_told_to_leave_calls_in_the_text(ask):
+    played = ask(Said(READ, "Plan."), host="llamacpp", tool_choice="required")
+    assert (played.calls, played.deltas, played.sent[0]["tool_choice"]) == (CALLED, [], "none")
+
+
+def test_a_gateway_that_takes_the_tools_away(ask):
+    parsed = Said(calls=[call("run_tests")])
+    played = ask(Said("I have no tools.", usage=Usage(9, 5)), parsed, host="llamacpp")
+    assert (played.calls, [body.get("tool_choice") for body in played.sent]) == ([("run_tests", {})], ["none", None])
+    assert "tool_choice" not in ask(parsed, host="llamacpp").sent[0]
+
+
+def test_a_gateway_that_ignores_logprobs(ask):
+    played = ask(Said(calls=[call("run_tests")], usage=Usage(1000, 7)))
+    assert (played.calls, played.exchange.report()["request_changes"]) == ([("run_tests", {})], [SERVER_PARSED])
+    assert ask(Said(calls=[call("run_tests")], usage=Usage(1000, 7)), max_tokens=7).finish == "length"
+
+
+REFUSAL = [json.dumps({"error": {"code": 400, "message": "logprobs are not supported"}}).encode()]
+
+
+@pytest.mark.parametrize("first", [REFUSAL, written("Plan.", lose=2)], ids=["refused", "incomplete"])
+def test_logprobs_that_do_not_work_are_not_asked_for_again(ask, first):
+    played = ask(first, Said("Hi"), settings={"reasks": 0})
+    assert (played.text, [body.get("logprobs") for body in played.sent]) == ("Hi", [True, None])
+    later = ask(Said("Hi"))
+    assert ("logprobs" in later.sent[0], later.exchange.report()["request_changes"]) == (False, [SERVER_PARSED])
+
+
+@pytest.mark.parametrize("more", [{"settings": {"raw_text": False}}, {"tool_choice": "required"}])
+def test_where_the_parser_is_left_to_its_work(ask, more):
+    assert "logprobs" not in ask(Said(calls=[call("run_tests")]), **more).sent[0]
+
+
+@pytest.mark.parametrize(("counted", "failure"), [(950, None), (500, Failure.CONTEXT_OVERFLOW)])
+def test_a_history_that_ollama_has_cut(ask, counted, failure):
+    played = ask(
+        Said("Hi", usage=Usage(counted, 1)), host="ollama", messages=[{"role": "user", "content": "a " * 1000}]
+    )
+    assert (played.error and played.error.failure) == failure
+
+
+@pytest.mark.parametrize(("host", "last"), [("vllm", "assistant"), ("sglang", "user"), ("llamacpp", "user")])
+def test_an_assistant_message_that_ends_the_history_stays_a_finished_turn(ask, host, last):
+    (body,) = ask(Said("Hi"), host=host, messages=[*MESSAGES, {"role": "assistant", "content": "Earlier."}]).sent
+    assert body["messages"][-1]["role"] == last

@@ -1,0 +1,60 @@
+"""An address that nothing has named is asked, once, what server it is."""
+
+import pytest
+
+from litellm_glm.core.servers import Server, server_at
+from litellm_glm.testing import Body, LoopbackServer, completion
+from tests.support.samples import MESSAGES
+
+
+class OwnServer(LoopbackServer):
+    def __init__(self, listing):
+        super().__init__()
+        self.listing = listing
+
+    def respond(self, request):
+        return self.listing if request.path == "/v1/models" else Body(completion(content="Hi"))
+
+
+def listing(**owners):
+    return Body({"data": [{"id": name, "owned_by": owner} for name, owner in owners.items()]})
+
+
+def asked(door, reply, settings=None):
+    """The paths of two requests, and the first one's body."""
+    server_at.cache_clear()
+    with OwnServer(reply) as server:
+        server.url, server.character = f"{server.origin}/v1", type("Unnamed", (), {"name": None})
+        door.host = server
+        request = {"messages": MESSAGES, "tools": None, "reasoning_effort": "none", "settings": settings}
+        assert [door.ask(model="glm", **request).text for _ in range(2)] == ["Hi", "Hi"]
+        chats = [each for each in server.requests if each.path != "/v1/models"]
+        return len(server.requests) - len(chats), chats[0].body
+
+
+@pytest.mark.doors("wrap", "async-wrap-stream")
+def test_the_first_request_is_already_fitted_to_the_server(door):
+    listings, body = asked(door, listing(other="sglang", glm="vllm"))
+    assert (listings, body["chat_template_kwargs"]["enable_thinking"]) == (1, False)
+
+
+@pytest.mark.doors("wrap", "async-wrap")
+@pytest.mark.parametrize(
+    "reply", [listing(glm="openai"), Body("<html>", 404), Body({"data": [1]}), Body({}, 503), Body({}, dropped=True)]
+)
+def test_any_other_answer_means_a_generic_host(door, reply):
+    listings, body = asked(door, reply)
+    assert (listings, body["reasoning_effort"]) == (1, "none")
+
+
+@pytest.mark.doors("wrap")
+def test_a_named_host_is_not_asked(door):
+    assert asked(door, listing(glm="vllm"), {"host": "generic"})[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("address", "own"), [("http://gpu-box:8000", True), ("http://10.0.0.7", True), ("https://api.example.com", False)]
+)
+def test_only_a_private_address_is_taken_to_cost_nothing(address, own):
+    host = Server({"glm:latest": "library"}).host_for("glm", address)
+    assert (host.name, host.own_hardware) == ("ollama", own)
