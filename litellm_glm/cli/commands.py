@@ -1,12 +1,14 @@
 """The commands and their options. Each imports its work when it runs, so that `--help` answers at once."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.errors import GLMError
@@ -55,6 +57,63 @@ def main(
     ] = False,
 ) -> None:
     pass
+
+
+class _RunCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["given"] = list(args)  # the parser drops `--`
+        return super().parse_args(ctx, args)
+
+
+@app.command(
+    cls=_RunCommand,
+    context_settings={"allow_interspersed_args": False},
+    no_args_is_help=True,
+    epilog="Exit codes: the program's own. If it cannot be run: 2 bad option, 3 bad set-up.",
+)
+def run(
+    context: typer.Context,
+    command: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="AGENT [ARGUMENTS]...",
+            help="claude, codex, opencode or aider. Or, after --, a Python program that calls LiteLLM itself.",
+        ),
+    ],
+    model: Annotated[
+        str | None,
+        typer.Option("--model", "-m", metavar="NAME", help=f"By default {_DEFAULT_MODEL}, or the first in --config."),
+    ] = None,
+    host: Host = None,
+    api_base: ApiBase = None,
+    key_env: KeyEnv = None,
+    timeout: Annotated[
+        int | None, typer.Option(min=1, max=3600, metavar="SECONDS", help="How long the host may be silent.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A proxy's configuration, for fallbacks and several models.")
+    ] = None,
+) -> None:
+    """Run a coding agent on GLM, behind a private proxy. Options go before the agent's name."""
+    with _screen(as_json=False) as screen:
+        if sys.platform == "win32":
+            raise Stop("run needs Linux, macOS or WSL.", Exit.BAD_SETUP)
+        from litellm_glm.cli.deployment import find_deployment
+        from litellm_glm.cli.run import agents, program, session
+
+        if Path(command[0]).name not in agents.AGENTS:
+            if context.meta["given"][: -len(command)][-1:] != ["--"]:
+                raise Stop(f"The agents are {', '.join(agents.AGENTS)}. For a Python program, put -- before it.")
+            if model or timeout or config:
+                raise Stop("--model, --timeout and --config are for agents: a Python program chooses its own.")
+            program.become(command, host, api_base, key_env)
+        if config and (host or api_base or key_env or timeout):
+            raise Stop("With --config, the file gives the host, the address, the key and the timeout.")
+        command = session.find_agent(command)
+        if config:
+            raise typer.Exit(session.run_on_config(screen, command, config, model))
+        deployment = find_deployment(screen, _DEFAULT_MODEL if model is None else model, host, api_base, key_env)
+        raise typer.Exit(session.run_on_deployment(screen, command, deployment, timeout))
 
 
 @app.command(epilog="Exit codes: 0 the glm/ run did its task, 1 it did not, 2 bad option, 3 bad set-up.")

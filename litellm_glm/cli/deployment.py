@@ -16,6 +16,10 @@ from litellm_glm.settings import read_settings
 
 _PLAIN_YAML = re.compile(r"[A-Za-z][\w./:-]*[\w/]", re.ASCII)
 _OPTIONS_HINT = "On the command line, --api-base gives the address and --key-env names another variable for the key."
+_NO_KEY = (
+    "This host needs a key: set GLM_API_KEY (or ZAI_API_KEY, for Z.ai's own addresses and ZAI_API_BASE), "
+    "or name another variable with --key-env."
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class Deployment:
     model: str
     endpoint: Endpoint
     key_variable: str | None
+
+    @property
+    def name(self) -> str:
+        """What a proxy's clients call the model."""
+        return self.model.rpartition("/")[2].lower()
 
     @property
     def address(self) -> str:
@@ -35,7 +44,7 @@ class Deployment:
         host, url = self.endpoint.host, self.endpoint.url
         lines = [
             "model_list:",
-            f"  - model_name: {_yaml(self.model.rpartition('/')[2].lower())}",
+            f"  - model_name: {_yaml(self.name)}",
             "    litellm_params:",
             f"      model: {_yaml(f'glm/{self.model}')}",
         ]
@@ -55,23 +64,28 @@ def find_deployment(
     screen: Screen, model: str, host: str | None, api_base: str | None, key_env: str | None
 ) -> Deployment:
     """From here on, the screen keeps its key secret."""
-    settings = read_settings({"host": host})
+    settings = read_settings({"host": host} if host else {}, os.environ.get)
     model = model.strip().removeprefix("glm/")
     if not model or not model.isprintable():
         raise Stop("--model needs the name of a model, such as glm-5.2.")
-    if key_env and not os.environ.get(key_env, "").strip():
-        # The name stays out of the message: it may be the key itself.
-        raise Stop("The variable that --key-env names is not set. Give its name, not the key.", Exit.BAD_SETUP)
     try:
-        endpoint = find_endpoint(settings.host, api_base, os.environ[key_env] if key_env else None, os.environ.get)
+        endpoint = find_endpoint(settings.host, api_base, key_named_by(key_env), os.environ.get)
+    except MissingKey:
+        raise Stop(_NO_KEY, Exit.BAD_SETUP) from None
     except GLMError as error:
-        hint = "\nWith no key at all, try litellm-glm demo, or simulate." if isinstance(error, MissingKey) else ""
-        raise Stop(f"{error}\n{_OPTIONS_HINT}{hint}", Exit.BAD_SETUP) from None
+        raise Stop(f"{error}\n{_OPTIONS_HINT}", Exit.BAD_SETUP) from None
     for secret in (endpoint.key, *secrets_in(endpoint.url, {})):
         screen.keep_secret(secret)
     variables = [key_env] if key_env else ["GLM_API_KEY", "ZAI_API_KEY"]
     variable = next((name for name in variables if os.environ.get(name, "").strip() == endpoint.key), None)
     return Deployment(model, endpoint, variable)
+
+
+def key_named_by(key_env: str | None) -> str | None:
+    if key_env and not os.environ.get(key_env, "").strip():
+        # The name stays out of the message: it may be the key itself.
+        raise Stop("The variable that --key-env names is not set. Give its name, not the key.", Exit.BAD_SETUP)
+    return os.environ[key_env] if key_env else None
 
 
 def _yaml(text: str) -> str:

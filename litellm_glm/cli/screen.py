@@ -18,6 +18,7 @@ Cell = str | tuple[str, str]  # text, or text and its style
 GOOD, WEAK, BAD = "green", "yellow", "red"
 
 _WIDTH = 100
+_LONG_KEY = 12
 # Controls but the line feed, line separators, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -38,6 +39,11 @@ class Screen:
 
     def redacted(self, text: str) -> str:
         return redacted(text, self._secrets)
+
+    def holds_secret(self, text: str) -> bool:
+        """A local server's key may be a plain word, such as "ollama", so a short one counts only as the whole text."""
+        found = self.redacted(text) != text
+        return found and any(key == text.strip() or (len(key) >= _LONG_KEY and key in text) for key in self._secrets)
 
     def say(self, text: str = "", style: str = "") -> None:
         """A paragraph, wrapped."""
@@ -67,6 +73,10 @@ class Screen:
 
     def note(self, text: str = "") -> None:
         self._print(self._err, self._text(text))
+
+    def line(self, text: str) -> None:
+        """A note that is never wrapped."""
+        self._err.print(self._text(text), soft_wrap=True)
 
     def error(self, message: str) -> None:
         self._err.print(self._text((f"Error: {message}", BAD)), soft_wrap=True)

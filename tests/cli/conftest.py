@@ -1,7 +1,11 @@
+from contextlib import closing
+
 import pytest
 from typer.testing import CliRunner
 
 from litellm_glm.cli import app
+from tests.cli.stand_ins import Bench
+from tests.support.samples import KEY
 
 
 @pytest.fixture
@@ -12,3 +16,11 @@ def cli():
         return CliRunner().invoke(app, list(map(str, arguments)), input=stdin, env=variables, catch_exceptions=False)
 
     return invoke
+
+
+@pytest.fixture
+def bench(tmp_path, host):
+    """For `run`, set up for the simulated host."""
+    with closing(Bench(tmp_path)) as bench:
+        bench.variables |= {"ZAI_API_BASE": host.url, "ZAI_API_KEY": KEY}
+        yield bench

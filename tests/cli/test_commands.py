@@ -28,7 +28,7 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.parametrize(
     "arguments", [["audit"], ["simulate", "--list"], ["doctor", "--dry-run", "--api-base", "http://127.0.0.1:1"]]
 )
-def test_only_the_demo_imports_litellm(arguments):
+def test_these_do_not_import_litellm(arguments):
     imported = imported_by(*arguments, stdin='{"choices": [{"message": {"content": "Hi"}}]}')
     assert "typer" in imported
     assert "litellm" not in imported

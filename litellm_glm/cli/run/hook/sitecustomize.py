@@ -1,0 +1,68 @@
+"""Registers `glm/*` when the program has imported LiteLLM, and costs nothing if it never does.
+
+Every Python under `litellm-glm run --` loads this at its start, whatever its version and its environment.
+"""
+
+import os
+import re
+import sys
+from importlib import import_module
+from importlib.machinery import PathFinder
+from typing import Any
+
+OLDEST_LITELLM = (1, 108, 22)
+
+
+class _Watcher:
+    """An import hook. LiteLLM and the plugin import each other's parts, so it acts when the outermost import ends."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "litellm" and not name.startswith("litellm_glm.plugin"):
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec and spec.loader:
+            load = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: self._load(load, module)
+        return spec
+
+    def _load(self, load: Any, module: Any) -> None:
+        self._depth += 1
+        try:
+            load(module)
+        finally:
+            self._depth -= 1
+        if not self._depth and "litellm" in sys.modules and self in sys.meta_path:
+            sys.meta_path.remove(self)
+            _register()
+
+
+def _register() -> None:
+    """A failure is told, not raised: this may be a child process that has no use for GLM."""
+    # The program's environment may lack this package and what it needs. Its own packages come first.
+    lent = [entry for entry in os.environ.get("LITELLM_GLM_PATH", "").split(os.pathsep) if entry not in sys.path]
+    try:
+        version = import_module("importlib.metadata").version("litellm")
+        if tuple(map(int, re.findall(r"\d+", version)[:3])) < OLDEST_LITELLM:
+            raise ImportError(f"it has LiteLLM {version}, and needs {'.'.join(map(str, OLDEST_LITELLM))} or later")
+        sys.path += lent
+        import_module("litellm_glm").register()
+    except Exception as error:
+        print(f"litellm-glm: this program cannot use glm/: {error}.", file=sys.stderr)
+    finally:
+        sys.path[:] = [entry for entry in sys.path if entry not in lent]
+
+
+def _load_the_shadowed_one() -> None:
+    here = os.path.dirname(__file__)
+    spec = PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != here])
+    if spec and spec.loader:
+        module = sys.modules[__name__] = import_module("importlib.util").module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+sys.meta_path.insert(0, _Watcher())
+_load_the_shadowed_one()
