@@ -216,7 +216,10 @@ class Exchange:
     def _learn(self, ask: Ask, draft: Draft, turn: Turn) -> None:
         """Keep what a delivered turn has shown of its server, for later requests."""
         server = self._plan.server
-        server.gives_raw_text &= ask.variation.raw_text
+        # A refusal was of our additions only if the same request has now passed without them.
+        server.gives_raw_text &= ask.variation.raw_text or not any(
+            each.error and may_refuse_raw_text(each.error) for each in self.asks
+        )
         if draft.skipped_thinking and turn.finish != "length":
             server.answers_without_thinking = not turn.reasoning
 
@@ -235,7 +238,7 @@ class Exchange:
 
         asked_for_raw = ask.reading.raw is not None or (variation.stream and not self.streaming)
         if asked_for_raw and (isinstance(error, RawTextLost) or may_refuse_raw_text(error)):
-            self._plan.server.gives_raw_text &= not isinstance(error, RawTextLost)
+            self._plan.server.gives_raw_text &= not (isinstance(error, RawTextLost) and error.lasting)
             self.journal.changed(SERVER_PARSED)
             return None if outlet.has_answered else replace(variation, raw_text=False, stream=self.streaming)
 

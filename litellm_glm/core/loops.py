@@ -9,6 +9,7 @@ LONGEST_UNIT = 1024  # characters, here and below
 REASONING_RUN = 8192
 ANSWER_RUN = 65_536  # of text or arguments, where a long run may be what was asked for
 FLOOD = 16  # copies of one call in one reply
+_TRIMMED = 16  # white space that a client may have taken off the end of a loop
 _STEP = 1024  # a text is looked at only at multiples of this, so the result does not depend on how it was split
 
 
@@ -45,16 +46,19 @@ class LoopWatch:
         return None
 
 
-def after_loops(reasoning: str) -> str:
-    """Past reasoning without a loop that a client was shown, and without what led into it."""
-    # A client may have trimmed the start, which moves the places that are looked at.
-    run = REASONING_RUN - _STEP
-    for end in range(len(reasoning) - len(reasoning) % _STEP, run - 1, -_STEP):
-        if unit := unit_before(reasoning, end, run):
-            while end < len(reasoning) and reasoning[end] == reasoning[end - unit]:
+def last_loop(text: str, run: int) -> tuple[int, int] | None:
+    """Where the last loop of a whole text starts to repeat its unit, and where it ends."""
+    # A client may have trimmed the start, which moves the places that are looked at. So a shorter run is looked for.
+    for place in range(len(text) - len(text) % _STEP, run - _STEP - 1, -_STEP):
+        if unit := unit_before(text, place, run - _STEP):
+            start, end = place - run + _STEP, place
+            while start and text[start - 1] == text[start - 1 + unit]:
+                start -= 1
+            while end < len(text) and text[end] == text[end - unit]:
                 end += 1
-            return reasoning[end:]
-    return reasoning
+            if end - start >= run - _TRIMMED:
+                return start + unit, end
+    return None
 
 
 def looping(where: str, text: str) -> IncompleteTurn:
@@ -67,7 +71,7 @@ def looping(where: str, text: str) -> IncompleteTurn:
 
 
 def check_flood(calls: list[str]) -> None:
-    for call, copies in Counter(calls).most_common(1):
+    for call, copies in Counter("".join(call.split()) for call in calls).most_common(1):
         if copies >= FLOOD:
             raise IncompleteTurn(
                 f"The model made the same call {FLOOD} times or more.",

@@ -5,6 +5,7 @@ has a looser key too, which points there. That finds the turn once the client ha
 """
 
 import json
+import re
 from typing import Any
 
 from litellm_glm.core.request.content import part_text, split_think, squeezed, text_of
@@ -12,6 +13,7 @@ from litellm_glm.memory.records import digest, portable, turn_key
 from litellm_glm.schema.jsontext import Json
 
 _SHORTEST_UNIQUE_ID = 16
+_CLOCK_ID = re.compile(r"\D*\d{10,17}(\D\d{1,3})?")
 
 
 class Keys:
@@ -19,12 +21,12 @@ class Keys:
         self._tenant, self._address = tenant, address
         self._first_seen: dict[str, int] = {}  # the run that each id first opened
         self._all_said = _RunningDigest(runs)
-        self._users_said = _RunningDigest([run if run[0]["role"] == "user" else [] for run in runs])
+        self._prompts_said = _RunningDigest([[] if run[0]["role"] in ("assistant", "tool") else run for run in runs])
 
     def of_turn(self, calls: list[Json], run: int) -> str:
         """Ask in the order of the conversation. Tool results are costly to digest, so a long id stands in for them."""
         if self._looks_unique(calls[0], run):
-            context = self._users_said.before(run)
+            context = self._prompts_said.before(run)
         else:
             context = digest(self._all_said.before(run), *map(_call_substance, calls))
         return turn_key(self._tenant, ",".join([portable(call.get("id")) for call in calls]), self._address + context)
@@ -33,6 +35,11 @@ class Keys:
         # An id such as call_0 or functions.search:0 recurs, so the conversation and the call must match too.
         context = "" if self._looks_unique(call, run) else digest(self._all_said.before(run), _call_substance(call))
         return turn_key(self._tenant, portable(call.get("id")), context)
+
+    def pointing_to(self, calls: list[Json], run: int) -> list[str]:
+        """The looser keys to write. An id that is a reading of the clock is long, and yet recurs, so it gets none."""
+        ids = [portable(call.get("id")) for call in calls]
+        return [self.of_call(call, run) for call, id in zip(calls, ids, strict=True) if not _CLOCK_ID.fullmatch(id)]
 
     def _looks_unique(self, call: Json, run: int) -> bool:
         id, name = portable(call.get("id")), portable((call.get("function") or {}).get("name"))

@@ -59,7 +59,7 @@ class Recall:
         """What to store so that this turn is found once it has joined the conversation."""
         run = len(self._runs) - (bool(self._messages) and self._messages[-1]["role"] == "assistant")
         key = self._keys.of_turn(calls, run)
-        pointers = dict.fromkeys([self._keys.of_call(call, run) for call in calls], f"@{key}".encode())
+        pointers = dict.fromkeys(self._keys.pointing_to(calls, run), f"@{key}".encode())
         return {**pointers, key: replace(record, address=self._address)}
 
     def _look_up(self) -> Generator[list[str], Mapping[str, Stored], None]:

@@ -128,6 +128,14 @@ def test_a_long_id_that_recurs_keeps_each_conversations_turn():
     assert recalled(store, said(call()), before=other) == [turn(reasoning="Private.")]
 
 
+def test_an_id_that_is_a_reading_of_the_clock_is_found_only_in_its_own_conversation():
+    clocked = call("call_1799088000123456")
+    alice, bob = ([{"role": "system", "content": name}, *ASK] for name in ("Alice", "Bob"))
+    store = stored(turn(clocked), alice) | stored(turn(clocked, reasoning="Bob's."), bob)
+    assert recalled(store, said(clocked), before=alice) == [turn(clocked)]
+    assert recalled(store, said(clocked)) == [said(clocked)]
+
+
 def test_branches_with_short_ids_keep_their_own_turns():
     branches = [turn(call("call_0"), call("call_1", f'{{"a":{n}}}'), reasoning=f"Branch {n}.") for n in (1, 2)]
     store = stored(branches[0]) | stored(branches[1])

@@ -43,6 +43,8 @@ def sound_turn(chance):
         for at in range(chance.choice([0, 0, 1, 1, 3]))
     ]
     text = talk(4) if not calls or chance.random() < 0.3 else ""
+    if calls and "A call such as" in text:
+        text = ""  # beside real calls, unquoted markup is doubted wherever it stands
     return Turn(text, reasoning=chance.choice(["", "Plan.\n", talk(3)]), calls=calls)
 
 

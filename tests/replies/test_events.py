@@ -39,7 +39,7 @@ def test_a_message_counts_once_beside_deltas():
 
 
 def test_a_finish_reason_on_every_chunk_does_not_end_the_text():
-    chunks = frames(chunk(content="H", finish="stop"), chunk(content="i", finish="stop"))
+    chunks = frames(*[chunk(content=text, finish="stop") for text in ("", "H", "", "i", "")])
     assert once([*chunks, DONE]).text == "Hi"
     assert type(once(chunks).error) is StreamAssemblyError, "only the end of the stream says that it is whole"
 

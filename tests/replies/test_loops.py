@@ -73,6 +73,16 @@ def test_a_loop_that_the_client_sends_back_does_not_reach_the_model():
     assert body["messages"][2]["reasoning_content"] == "So be it."
 
 
+def test_only_what_was_a_loop_is_left_out_of_a_past_turn():
+    past = {"role": "assistant", "content": f"A {run_of(ANSWER_RUN, 'b ')}c", "reasoning_content": run_of(8100)}
+    (body,) = playing.play(said("Hi"), messages=[*MESSAGES, past, MESSAGES[1]]).sent
+    assert body["messages"][2] == past | {"content": "A bc"}
+
+
+def test_a_flood_that_ends_the_reasoning(play):
+    assert play(Said(reasoning=markup("run_tests") * FLOOD)).deltas == ["call_flood"]
+
+
 @pytest.mark.parametrize("finish", ["", "length"])
 @pytest.mark.parametrize("as_markup", [False, True])
 def test_a_flood_is_asked_for_again_without_a_native_choice(play, as_markup, finish):

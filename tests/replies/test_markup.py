@@ -68,6 +68,8 @@ def test_a_string_value_is_exact(play, value):
         "The <tool_call> read_file example is above.",
         '<tool_call>{"name": "format_disk"}</tool_call>',
         "Call read_file<arg_key> to see.",
+        "It starts with <tool_call>read_file, then the keys.",
+        "Models emit <tool_call>r when they read.",
         "It opens with <tool_call>read_file<arg_key> and goes on. " + "The key is next. " * 20,
         "<tool_call>format_disk<arg_key>drive</arg_key><arg_value>c",
     ],
@@ -85,6 +87,7 @@ def test_markup_stays_text_where_calls_cannot_be_made(play):
 def test_a_turn_that_is_cut_by_its_limit_has_no_markup_as_text(play):
     played = play(Said(f"Reading.{READ}{OPEN_VALUE}", finish="length"))
     assert (played.text, played.calls, played.finish) == ("Reading.", [], "length")
+    assert play(Said(f"{READ}\nThat is the format.", finish="length")).text == f"{READ}\nThat is the format."
 
 
 ATTEMPTS = {
@@ -95,6 +98,10 @@ ATTEMPTS = {
         READ.replace("<tool_call>", ""),
         READ.replace("</tool_call>", "<arg_key>path</arg_key><arg_value>b</arg_value></tool_call>"),
         "<tool_call>read_file<arg_key>pa" + READ,
+        *(markup(name, path="a") for name in ("read_file:0", "read_fileread_file", "`read_file`")),
+        "<tool_call>{name: read_file, arguments: {path: a}}</tool_call>",
+        '<tool_call><invoke name="read_file"></invoke></tool_call>',
+        "Now. " + READ.replace("<tool_call>", ""),
         '<tool_call>\n{"arguments": {"path": "a"}, "name": "read_file"}\n</tool_call>',
         '<tool_call>read_file\n{"path": "a"}</tool_call>',
         '<tool_call>read_file(path="a")',
@@ -104,6 +111,10 @@ ATTEMPTS = {
     "markup_doubtful": [
         f"{READ}\nI have read it.",
         f"{READ}<|observation|>the file",
+        f"{READ}\nok",
+        f"**Reading.**\n{READ}\nWait.",
+        f"我来查一下：{READ}请稍等。",
+        f"Reading: {READ}</arg_value>",
         f"Either {WRITE} or {READ}",
         f"> {WRITE}\n{READ}",
         markup("format_disk") + READ,
@@ -185,6 +196,7 @@ def test_a_call_of_the_models_own_runs_although_markup_was_shown(play):
     [
         "<tool_call>",
         "Checking.<tool_call>read_",
+        "Checking.<tool_call>",
         OPEN_VALUE,
         READ[:-1],
         READ + "<tool_c",
@@ -211,8 +223,20 @@ def test_only_a_whole_copy_of_a_real_call_is_removed(play):
     real, copy = call("read_file", '{"line": 2, "path": "a"}'), markup("read_file", path="a", line=2)
     played = play(Said(f"Reading.{copy}", calls=[real]), settings={"preamble": "keep"})
     assert (played.message["tool_calls"], played.text) == ([real], "Reading.")
-    for other in (copy + WRITE, READ, OPEN_VALUE, "<tool_call>read_file<arg_key>"):
+    for other in (copy + WRITE, f"First {WRITE} and", READ, OPEN_VALUE, "<tool_call>read_file<arg_key>"):
         assert play(Said(other, calls=[real])).deltas[-1] == "markup_beside_calls"
+
+
+@pytest.mark.parametrize("path", [".", "", "<b>b</b>"])
+def test_a_value_without_words_is_no_echo_of_any_other(play, path):
+    assert play(Said(markup("read_file", path=path)), messages=after_result(READ)).calls == [
+        ("read_file", {"path": path})
+    ]
+
+
+def test_a_sentence_about_the_tag_makes_no_echo(play):
+    messages = after_result("Does the <tool_call> tag work? Use run_tests now")
+    assert play(Said(markup("run_tests")), messages=messages).calls == [("run_tests", {})]
 
 
 def test_cut_markup_is_no_echo_of_other_markup_for_its_tool(play):

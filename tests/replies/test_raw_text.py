@@ -51,6 +51,34 @@ def test_an_answer_is_what_the_model_wrote(ask, text):
     assert (played.text, played.finish, played.deltas) == (text, "stop", [])
 
 
+def lossy(*steps):
+    """Each step: the token as a server that has made it valid text gives it, and what its parser writes."""
+    events = [chunk(**parsed) for _, parsed in steps]
+    for event, (token, _) in zip(events, steps, strict=True):
+        event["choices"][0]["logprobs"] = {"content": [{"token": token, "bytes": list(token.encode())}]}
+    return frames(*events, chunk(finish="stop", usage=Usage(1000, len(steps))), DONE)
+
+
+THOUGHT = ("想.</think>", {"reasoning": "想."})
+
+
+def test_characters_that_the_tokens_lost_are_taken_from_the_parser(ask):
+    before, after = markup("read_file", path=" |\n").split("|")
+    parsed = {"tool_calls": [call("read_file", '{"path":"北😀京"}')]}
+    steps = [THOUGHT, ("你\ufffd", {"content": "你"}), ("\ufffd🎉", {"content": "好🎉"}), (before, {})]
+    played = ask(
+        lossy(*steps, ("北\ufffd\ufffd", {}), ("\ufffd京", {}), (after, parsed)), settings={"preamble": "keep"}
+    )
+    assert (played.text, played.calls, len(played.sent)) == ("你好🎉", [("read_file", {"path": " 北😀京\n"})], 1)
+
+
+@pytest.mark.parametrize("parsed", [{}, {"content": "别的"}, {"content": "é 你好"}])
+def test_a_character_that_neither_side_has_is_never_guessed(ask, parsed):
+    played = ask(lossy(THOUGHT, ("你\ufffd", parsed)), Said("Again."))
+    assert (played.text, [body.get("logprobs") for body in played.sent]) == ("Again.", [True, None])
+    assert ask(Said("Hi")).sent[0]["logprobs"], "the next request is read past the parser again"
+
+
 def test_a_cut_that_the_parser_hides(ask):
     script = f"Plan.</think>{READ}<tool_call>read_"
     played = ask(written(script, end=""), max_tokens=len(cut_up(script.encode(), 2)))

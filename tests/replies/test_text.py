@@ -41,7 +41,8 @@ def test_a_lone_closing_tag_ends_reasoning_only_where_a_template_opened_it():
         (Said("a</think>b"), {"reasoning_effort": "none"}),
         (Said("a</think>b", usage=NO_REASONING), {}),
         (Said('return text.split("</think>")[-1]'), {}),
-        (Said("Split it on </think> and keep the rest."), {}),
+        *((Said(text), {}) for text in ("Is it </think>? Yes.", "**</think>** ends it", "It ends with </think>")),
+        *((Said(text), {}) for text in ("Split on </think> and keep one.", "r'.*</think>', ''", "用</think>分割")),
     ]:
         assert playing.play(said, host="generic", **more).text == said.text
 
@@ -64,11 +65,16 @@ def test_an_empty_pair_of_think_tags_is_never_data(play):
         ("<|begin_of_box|>```\n<|end_of_box|>\n```\n<|end_of_box|>", "```\n<|end_of_box|>\n```\n"),
         ("`<|begin_of_box|>4<|end_of_box|>`", None),
         ("It writes <|begin_of_box|> and <|end_of_box|>.", None),
-        ('text.strip("<|begin_of_box|>")', None),
+        ('{"a": "<|begin_of_box|>x<|end_of_box|>"}', None),
     ],
 )
 def test_box_markers_are_stripped_only_around_an_answer(play, given, text):
     assert play(Said(given), model="glm-4.6v").text == (text or given)
+
+
+def test_after_reasoning_apart_only_a_box_that_opens_the_text_is_stripped(play):
+    boxed = "<|begin_of_box|>4<|end_of_box|>"
+    assert [play(Said(text, "Add."), model="glm-4.6v").text for text in (boxed, f"So {boxed}")] == ["4", f"So {boxed}"]
 
 
 def test_a_calls_values_keep_markers_and_stop_strings(play):

@@ -15,8 +15,16 @@ LONGEST_NAME = 256  # of a tool or a key
 # The name, also as other model families introduce it: `functions.f`, `<function=f>`, `<name>f`, `name: "f"`.
 _HEAD = re.compile(r"""\s*<?(?:(?:function|tool|name)s?[.=:>]\s*)?["']?([\w.:/-]*)(.*)""", re.DOTALL)
 _JSON = re.compile(rf"{OPEN}\s*(?:```\w*\s*)?[{{\[]")
-_QUOTED_WORD = re.compile(r"""["']([\w.:/-]+)["']""")
-_MENTION = re.compile(rf"{OPEN}(?:[\w-]*{KEY})? [\w-]+[ ,.]+[^\W\d_]")  # "the <tool_call> tag opens it"
+_WORD = re.compile(r"[\w-]+")
+_MENTION = re.compile(rf"{OPEN}[\w-]*(?:{KEY})?[,.]? [\w-]+[ ,.]+[^\W\d_]")  # "the <tool_call> tag opens it"
+
+
+def repeated_unit(text: str) -> str:
+    """The shortest string that gives the text when it is repeated: `ab` for `ababab`.
+
+    Two copies of a text hold a third, shifted by one unit. If it has no shorter unit, that shift is its whole length.
+    """
+    return text[: (text * 2).find(text, 1)]
 
 
 class _In(Enum):
@@ -103,18 +111,25 @@ class Block:
         if self.in_head:
             self._read_head("")
         if not self.name and self.is_json:
-            self.name = next((word for word in _QUOTED_WORD.findall(self.text) if word in self._declared), "")
+            self.name = self._declared_in(self.text)
 
     def _read_head(self, tag: str) -> None:
         found = _HEAD.fullmatch(self._word)
         assert found
         self.name, is_bare = found[1], self._word.strip() == found[1]
+        # Such as `f:0`, `ff`, a name in backticks, or `<invoke name="f">`.
+        may_hide_name = self.name not in self._declared and (tag or self._word.lstrip().startswith("<"))
+        if may_hide_name and (inside := self._declared_in(f"{self._word} {repeated_unit(self.name)}")):
+            self.name, is_bare = inside, False
         if is_bare and self.name and tag in (KEY, CLOSE):
             self._next_part(tag)
         elif tag or not is_bare:
             if tag in (_KEY_END, _VALUE):  # the first key may be stuck to the name
                 self.name = max(filter(self.name.startswith, self._declared), key=len, default=self.name)
             self._damage(tag)
+
+    def _declared_in(self, text: str) -> str:
+        return next((word for word in _WORD.findall(text) if word in self._declared), "")
 
     def _extend_value(self, piece: str, here: int) -> None:
         """A pair inside a value keeps its own closing tag. Otherwise a value that was left open, or a call that was

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.journal import Journal
 from litellm_glm.core.reply.arguments import Parsed, read_arguments, restated_by_schema
-from litellm_glm.core.reply.blocks import CLOSE, OPEN, Block
+from litellm_glm.core.reply.blocks import CLOSE, OPEN, Block, repeated_unit
 from litellm_glm.core.reply.fitting import as_the_template_means, fits_exact, fitting_once_parsed
 from litellm_glm.core.reply.fragments import RawCall
 from litellm_glm.core.reply.markup import scan
@@ -133,7 +133,7 @@ def _read_name(given: str, tools: Toolset) -> tuple[str, Delta | None, Parsed | 
         return given, None, None
     if (bare := untagged(given)) in declared:
         return bare, Delta.NAME_DAMAGED, None
-    if (unit := _repeated_unit(given)) in declared:
+    if (unit := repeated_unit(given)) in declared:
         return unit, Delta.NAME_REPEATED, None
     if POSSIBLE_NAME.fullmatch(given):
         return given, None, None
@@ -159,14 +159,6 @@ def names_meant(given: str, declared: Collection[str]) -> list[str]:
         return [bare] if bare else []
     inside = max(filter(bare.startswith, declared), key=len, default=None)
     return [name for name in declared if name.startswith(bare)] or [inside or bare]
-
-
-def _repeated_unit(text: str) -> str:
-    """The shortest string that gives the text when it is repeated: `ab` for `ababab`.
-
-    Two copies of a text hold a third, shifted by one unit. If it has no shorter unit, that shift is its whole length.
-    """
-    return text[: (text * 2).find(text, 1)]
 
 
 def _invalid(tool: Tool | None, text: str) -> MalformedToolArguments:

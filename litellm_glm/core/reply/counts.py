@@ -17,10 +17,19 @@ _MARGIN = 0.9
 
 
 class RawTextLost(UnsupportedProtocolShape):
-    """The way in which we asked for the model's own words does not work at this address."""
+    """The model's own words did not come whole, so the server's parser has to be used."""
+
+    lasting = True  # it will be the same for any request to this address
+
+
+class CharactersLost(RawTextLost):
+    lasting = False
 
 
 def check_counts(reading: Reading, body: Json, plan: Plan) -> None:
+    for draft in reading.drafts.values():
+        if draft.transcript and draft.transcript.has_holes and draft.ending.reason != "length":
+            raise CharactersLost("The server's logprobs lack a character.", Delta.REPLY_UNREADABLE)
     if reading.usage is None or plan.target.host.raw_text is None:
         return
     prompt, written = (reading.usage.tokens[name] for name in ("prompt_tokens", "completion_tokens"))

@@ -3,14 +3,15 @@
 import re
 
 from litellm_glm.catalog.deltas import Delta
-from litellm_glm.core.reply.blocks import CLOSE, OPEN
+from litellm_glm.core.reply.blocks import CLOSE, KEY, OPEN
 from litellm_glm.core.reply.calls import CheckedCall, named
 from litellm_glm.core.reply.quoting import Quoting
 from litellm_glm.core.reply.values import declared_keys
 from litellm_glm.core.request.plan import Plan
 from litellm_glm.errors import ConstraintViolation, MalformedToolArguments
 
-_KEY_THEN_VALUE = re.compile(r"</arg_key>\s*<arg_value>")
+_KEY_END = re.compile(r"</arg_key>(\s*<arg_value>)?")
+_CALL_END = re.compile(rf"</arg_value>\s*{CLOSE}\s*\Z")
 _LONGEST_KEY = 256
 
 
@@ -47,13 +48,23 @@ def check_whole(call: CheckedCall, plan: Plan, *, last_ask: bool) -> None:
             message = "A tool call has only the start of a declared name."
             raise MalformedToolArguments(message, Delta.NAME_CUT, fragment=call.name)
         return
-    for value in call.value.values():
-        if isinstance(value, str) and "</arg_key>" in value:
-            # Pairs between a call's own tags are something that the value quotes.
-            own, *calls = value.split(OPEN)
-            own += "".join([each.split(CLOSE, 1)[-1] for each in calls])
-            absent = tuple(declared_keys(call.tool.schema) - call.value.keys())
-            starts = (found.start() for found in _KEY_THEN_VALUE.finditer(own))
-            if any(own[max(0, at - _LONGEST_KEY) : at].rstrip().endswith(absent) for at in starts):
-                message = f"One argument of the call to {named(call.tool)} has spilled into another."
-                raise MalformedToolArguments(message, Delta.ARGUMENT_SPILLED, fragment=call.arguments)
+    if any(_has_spilled(text, call, plan) for pair in call.value.items() for text in pair if isinstance(text, str)):
+        message = f"One argument of the call to {named(call.tool)} has spilled into another."
+        raise MalformedToolArguments(message, Delta.ARGUMENT_SPILLED, fragment=call.arguments)
+
+
+def _has_spilled(text: str, call: CheckedCall, plan: Plan) -> bool:
+    """Whether a key or a value holds the tags of a key that the call lacks, or runs on into another call."""
+    if "</arg_" not in text or call.tool is None:
+        return False
+    own, *quoted = text.split(OPEN)
+    if quoted and _CALL_END.search(own[-_LONGEST_KEY:]) and quoted[0].startswith(tuple(plan.tools.by_name)):
+        return True
+    # Pairs between a call's own tags are something that the value quotes.
+    own += "".join([each.split(CLOSE, 1)[-1] for each in quoted])
+    absent = tuple(declared_keys(call.tool.schema) - call.value.keys())
+    for found in _KEY_END.finditer(own):
+        before = own[max(0, found.start() - _LONGEST_KEY) : found.start()].rstrip()
+        if before.endswith(absent) and (found[1] or KEY in before):
+            return True
+    return False

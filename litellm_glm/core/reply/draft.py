@@ -144,8 +144,8 @@ class Draft:
         if count < (loops.FLOOD if last else self._next_flood_check + 1) or not self._plan.settings.stop_loops:
             return
         self._next_flood_check *= 2
-        made = [f"{call.name} {call.arguments.strip()}" for call in calls if last or call.closed]
-        for each in (made, [block.text.strip() for block in blocks if block.complete]):
+        made = [f"{call.name} {call.arguments}" for call in calls if last or call.closed]
+        for each in (made, [block.text for block in blocks if block.complete]):
             loops.check_flood(each)
 
     def _take_message(self, message: object) -> bool:
@@ -172,14 +172,12 @@ class Draft:
     def _transcribe(self, transcript: Transcript, choice: Json, tokens: list[Json]) -> bool:
         """Returns false, from then on, if the server's output has come without its tokens."""
         parsed = choice.get("delta") or choice.get("message")
-        parsed_as = None
-        if isinstance(parsed, dict) and has_output(parsed):
-            parsed_as = "reasoning" if parsed.get(REASONING) or parsed.get("reasoning") else "answer"
-        if parsed_as and not (tokens or transcript.count):
+        parsed = parsed if isinstance(parsed, dict) else {}
+        if has_output(parsed) and not (tokens or transcript.count):
             self.transcript, self.words.markup.expected = None, False
             self._plan.journal.changed(SERVER_PARSED)
             return False
-        reasoning, text = transcript.take(tokens, parsed_as, last=bool(choice.get("finish_reason")))
+        reasoning, text = transcript.take(tokens, parsed, last=bool(choice.get("finish_reason")))
         for kind, words in ((REASONING, reasoning), (TEXT, text)):
             if words:
                 self._add(kind, words)
@@ -235,7 +233,7 @@ class Draft:
             self._add_parts(kind, text)
             return
         if self.ending.bare and text.strip():
-            if self.ending.reason == "stop":
+            if self.ending.reason == "stop" and not self.ending.habitual:
                 raise StreamAssemblyError("A second answer follows the finish.", Delta.STREAM_SPLICED, fragment=text)
             self.ending.bare = False
         if kind != self._run_kind or not self._batch:

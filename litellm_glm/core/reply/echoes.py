@@ -12,6 +12,7 @@ from litellm_glm.schema.jsontext import Json
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|U[0-9a-fA-F]{8})|\\+[nrtbf]?")
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,32};)")
 _WORD = re.compile(r"[^\W\U00010000-\U0010ffff]+")  # JSON writes characters past U+FFFF as halves, which are no word
+_MOST_WORDS = 4  # around a name, on numbered lines
 _NAME = re.compile(r"<tool_call>([^<]*)")
 _PAIR = re.compile(r"<arg_key>([^<]*)</arg_key>[^<]*<arg_value>([^<]*)")
 
@@ -30,9 +31,10 @@ class ShownMarkup:
             if message["role"] == "assistant" or "tool_call" not in (text := text_of(message)):
                 continue
             text = _unescaped(text)
-            self._texts.append(text)
+            self._texts.append("".join(_WORD.findall(text)))
             for name in _NAME.findall(text):
-                self._names |= _vocabulary(name)
+                if len(name.split()) <= _MOST_WORDS:  # more is a sentence about the tag
+                    self._names |= _vocabulary(name)
             for key, value in _PAIR.findall(text):
                 self._values["".join(_WORD.findall(key))] |= _vocabulary(value)
 
@@ -42,19 +44,20 @@ class ShownMarkup:
             return False
         if not block.complete:  # its last value is in no pair, and it cannot run, so only a true copy is let off
             words = "".join(_WORD.findall(_unescaped(block.text)))
-            return any(words in "".join(_WORD.findall(text)) for text in self._texts)
+            return any(words in text for text in self._texts)
         pairs = (("".join(_words(key)), value) for key, value in block.pairs)
         return all(key in self._values and _within(value, self._values[key]) for key, value in pairs)
 
 
 def _within(text: str, vocabulary: set[str]) -> bool:
     words = _words(text)
-    return vocabulary.issuperset(words) or "".join(words) in vocabulary
+    return (bool(words) and vocabulary.issuperset(words)) or "".join(words) in vocabulary
 
 
 def _vocabulary(text: str) -> set[str]:
     words = _WORD.findall(text)
-    return {*words, "".join(words)}  # a wrapped line may split a word
+    # A wrapped line may split a word, and a line number may be all that stands before a value's first tag.
+    return {*words, "".join(words), "".join(word for word in words if not word.isdigit())}
 
 
 def _words(text: str) -> list[str]:

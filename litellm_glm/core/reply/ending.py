@@ -10,16 +10,18 @@ class Ending:
     def __init__(self) -> None:
         self.reason: str | None = None
         self.bare = False  # the last one came in a chunk without output
-        self.repeated = False  # output followed one
-        self._on_first_output = False
-
-    @property
-    def habitual(self) -> bool:
-        return self.repeated or self._on_first_output
+        self.repeated = False  # several chunks of output had one
+        self.habitual = False  # that, or the very first chunk had one
 
     def take(self, reason: str, *, bare: bool, first: bool) -> None:
-        self.repeated |= not bare and self.reason is not None
-        self._on_first_output |= not bare and first
+        self.repeated |= self.reason is not None and (self.habitual or not bare)
+        self.habitual |= self.repeated or first
         self.bare = bare
         if self.reason is None or self.reason in NORMAL_FINISHES:  # a failure is not undone by a `stop` after it
             self.reason = reason
+
+    def is_final(self, *, counted: bool) -> bool:
+        """Whether the choice is whole even if no more comes. `counted` says that the usage has come."""
+        if self.reason is None:
+            return False
+        return (self.bare and counted) if self.habitual else (self.bare or counted)

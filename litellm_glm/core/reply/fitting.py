@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations, islice
 from typing import Any
 
+from litellm_glm.core.reply.values import allows_type
 from litellm_glm.errors import LimitExceeded
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
@@ -39,8 +40,13 @@ def as_the_template_means(arguments: Json, schema: Schema) -> Json:
     """
     for key, text in islice(arguments.items(), _MOST_TRIES):
         value = _read(text)
-        if isinstance(value, list | dict | None) and fits_exact(trial := arguments | {key: value}, schema):
-            arguments = trial
+        if isinstance(value, list | dict | None):
+            trial = arguments | {key: value}
+            # If another value misses the schema anyway, only the type can tell.
+            if fits_exact(trial, schema) or (
+                allows_type(arguments, key, value, schema) and not fits_exact(arguments, schema)
+            ):
+                arguments = trial
     return arguments
 
 

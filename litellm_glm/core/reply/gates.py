@@ -7,6 +7,7 @@ a call is run only if it passes every gate, and is otherwise asked for again. On
 from functools import cached_property
 
 from litellm_glm.catalog.deltas import Delta
+from litellm_glm.core.loops import check_flood
 from litellm_glm.core.reply.blocks import CLOSE, Block
 from litellm_glm.core.reply.calls import CheckedCall, block_arguments, checked_call, named, new_id
 from litellm_glm.core.reply.demands import schema_correction
@@ -44,6 +45,8 @@ class Gates:
                 fragment=markup.held,
                 correction=f"Your last reply was refused because it called a tool. {_HOW_TO_QUOTE}",
             )
+        if self._plan.settings.stop_loops:
+            check_flood([block.text for block in markup.blocks])
         calls = [self._whole_call(block, markup) for block in markup.blocks]
         # A model that was told how to quote, and writes the call again, means it.
         echoed = not (markup.expected and self._last_ask) and any(map(self._shown.holds, markup.blocks))
@@ -69,15 +72,15 @@ class Gates:
         for call in calls:
             made.setdefault(call.name, []).append(call)
         kept = []
-        for block in markup.blocks:
+        for block in (*markup.mentioned, *markup.blocks):
             copy = self._call(block) if block.complete else None
             if copy and any(_repeats(copy, call) for call in made.get(copy.name, ())):
                 self._plan.journal.met(Delta.MARKUP_COPY)
-            elif self._shown.holds(block):
-                kept.append(block.text)
-            else:
+            elif not self._shown.holds(block):
                 message = "Beside its tool calls, the turn has markup of one that is cut or is different."
                 raise MalformedToolArguments(message, Delta.MARKUP_BESIDE_CALLS, fragment=block.text)
+            elif block not in markup.mentioned:
+                kept.append(block.text)
         return "".join(kept + markup.sequel)
 
     def _whole_call(self, block: Block, markup: Scanner) -> CheckedCall:

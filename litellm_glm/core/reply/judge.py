@@ -60,8 +60,8 @@ class Judge:
 
         if draft.calls.calls:
             turn.calls = self._structured_calls(draft)
-            if attempted:
-                turn.text += gates.text_beside(words.markup, turn.calls)
+            if words.stop is None and (attempted or words.markup.mentioned):
+                turn.text = words.prose + gates.text_beside(words.markup, turn.calls)
         elif attempted:
             turn.calls = gates.calls_in(words.markup)
             self.plan.journal.met(None if words.markup.expected else Delta.MARKUP_IN_TEXT)
@@ -95,6 +95,8 @@ class Judge:
             message = "The conversation fills the model's context. Shorten it."
             raise HostError(message, failure=Failure.CONTEXT_OVERFLOW, code=finish)
         turn.finish = _STOPPED_ON_PURPOSE[finish]
+        if draft.words.markup.sequel:  # nothing will run, and what followed the markup may be most of the answer
+            turn.text = draft.words.with_markup(draft.words.markup.held)
         if turn.finish == "length" and self.plan.settings.stop_loops:
             # A limit that is reached while the text repeats itself is evidence enough, so a shorter run counts.
             tails = {"text": draft.words.prose + draft.words.markup.held, "reasoning": turn.reasoning}

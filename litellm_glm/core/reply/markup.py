@@ -6,15 +6,15 @@ from collections.abc import Collection
 from litellm_glm.catalog.limits import MAX_CALLS
 from litellm_glm.core.reply.blocks import CLOSE, KEY, LONGEST_NAME, OPEN, TAGS, Block
 from litellm_glm.core.reply.quoting import Quoting
-from litellm_glm.core.reply.text import BOX_END, partial_ending
+from litellm_glm.core.reply.text import BOX_END, SENTENCE_ENDS, partial_ending
 from litellm_glm.errors import LimitExceeded
 
 END_TOKENS = ("<|observation|>", "<|user|>", "<|endoftext|>", "<|assistant|>")
 _AFTER_CALL = (*END_TOKENS, BOX_END, CLOSE)  # these say nothing when they follow a block
 _TOKENS = (*TAGS, *END_TOKENS, BOX_END)
 _TOKEN = re.compile(f"({'|'.join(map(re.escape, _TOKENS))})")
-_LAST_WORD = re.compile(r"(?<![\w >-])([\w-]+)\s*\Z")
-_SENTENCE_ENDS = ".!?。！？…"
+_LAST_WORD = re.compile(r"(?<![\w>-])(?<!\w )([\w-]+)\s*\Z")
+_COLONS = (":", "：")
 
 
 class Scanner:
@@ -30,6 +30,7 @@ class Scanner:
         self.blocks: list[Block] = []
         self.sequel: list[str] = []  # the text after the blocks
         self.has_end_token = False
+        self.mentioned: list[Block] = []  # markup for declared tools that stood inside a sentence
         self.follows_markup = False  # the prose has markup too, so this row may be one more example
         self._declared = declared
         self._partial = ""  # an ending that may become a tag
@@ -40,7 +41,7 @@ class Scanner:
     @property
     def is_introduced(self) -> bool:
         """Whether the prose leads up to the blocks, as it does to a quotation."""
-        return self._last_prose.rstrip().endswith((":", "："))
+        return self._last_prose.rstrip().endswith(_COLONS)
 
     @property
     def held(self) -> str:
@@ -119,12 +120,11 @@ class Scanner:
             self._take_prose(piece)
 
     def _is_attempt(self) -> bool:
-        """Whether a block names a declared tool, or the text is nothing but one that was cut before it could."""
+        """Whether a block names a declared tool, or one was cut before it could, where no sentence was under way."""
         for block in self.blocks:
             block.close()
         first = self.blocks[0]
-        is_all_there_is = not (first.name or first.ended or self._last_prose.strip())
-        if is_all_there_is and (first.is_json or not first.damaged):
+        if not (first.name or first.ended or self._lead_in()) and (first.is_json or not first.damaged):
             return True
         return any(map(self._is_call, self.blocks))
 
@@ -132,16 +132,26 @@ class Scanner:
         return block.names_a_tool or (self.expected and block.has_a_name)
 
     def _is_inside_a_sentence(self, following: str) -> bool:
-        before = self._last_prose.rstrip()
+        """Whether words lead up to the row, or go on after it on its line. A tag or a token is no word."""
+        last = self.blocks[-1]
+        if self.has_end_token or following.lstrip().startswith("<"):
+            return False
+        gap = last.text.rpartition(CLOSE)[2] + following[: len(following) - len(following.lstrip())]
         # A damaged block may have ended at a tag inside a value, so what follows it shows nothing.
-        goes_on = self.blocks[-1].complete and following.lstrip()[0].islower()
-        return not self.has_end_token and (goes_on or (bool(before) and before[-1] not in _SENTENCE_ENDS))
+        return bool(self._lead_in()) or (last.complete and "\n" not in gap and following.lstrip()[0].islower())
+
+    def _lead_in(self) -> str:
+        """The end of the prose, unless it ends a sentence. The template puts a call right after a colon."""
+        before = self._last_prose.rstrip(" \t\r\n*_")
+        return "" if before.endswith(SENTENCE_ENDS) or self._last_prose.endswith(_COLONS) else before
 
     def _lost_its_opening_tag(self, word: str) -> bool:
         return word in self._declared and not self._quoting.quoted()
 
     def _release(self) -> None:
-        self.follows_markup |= any(block.ended and block.names_a_tool for block in self.blocks)
+        if len(self.mentioned) < MAX_CALLS:
+            self.mentioned += [block for block in self.blocks if block.ended and block.names_a_tool]
+        self.follows_markup |= bool(self.mentioned)
         self._prose.append(held := self.held)
         self._saw(held)
         self.blocks, self.sequel, self.has_end_token = [], [], False

@@ -39,9 +39,8 @@ class Reading:
     @property
     def finished(self) -> bool:
         """Whether every choice is known to be whole, so that the rest of the stream can be done without."""
-        endings = [draft.ending for draft in self.drafts.values()]
         counted = self._usage is not None
-        return bool(endings) and all(each.reason and (each.bare or (counted and not each.habitual)) for each in endings)
+        return bool(self.drafts) and all(draft.ending.is_final(counted=counted) for draft in self.drafts.values())
 
     def take(self, events: Iterable[Json]) -> None:
         drafts = self.drafts

@@ -8,8 +8,10 @@ from litellm_glm.core.reply.quoting import Quoting
 THINK, THINK_END = "<think>", "</think>"
 BOX, BOX_END = "<|begin_of_box|>", "<|end_of_box|>"
 _BOX_MARKER = re.compile(f"({re.escape(BOX)}|{re.escape(BOX_END)})")
-_AFTER_A_WORD = tuple(" ,;:)]")
+SENTENCE_ENDS = tuple(".!?。！？…")
+_AFTER_A_WORD = tuple(" ,.;:)]")
 _QUOTES = tuple("\"'")
+_ANSWER_START = re.compile(r"[^\W_]|[\r\n<#]")
 _SPACE = re.compile(r"\s*")
 
 
@@ -66,13 +68,15 @@ class ThinkTags:
 def lost_its_opening_tag(text: str) -> bool:
     """Whether a lone `</think>` shows that the chat template opened the reasoning, and no parser took it out.
 
-    The tag is data in a JSON answer, in a call's markup, in code, between quotes, as a word of a sentence, and if the
-    text has it twice.
+    It has to follow the end of a sentence, or stand tight between two words. Even so it is data in a JSON answer, in a
+    call's markup, in quoted text, and if the text has it twice.
     """
     before, *after = text.split(THINK_END)
     if not after or THINK in before or "<tool_call>" in before or before.lstrip().startswith(("{", "[")):
         return False
-    if before.endswith((*_QUOTES, *" (/")) and after[0].startswith((*_QUOTES, *_AFTER_A_WORD, *"./")):
+    ends_a_sentence = not before or before.rstrip(" ").endswith((*SENTENCE_ENDS, "\n"))
+    answer_follows = before[-1:].isascii() and not before.endswith(" ") and _ANSWER_START.match(after[0])
+    if not (ends_a_sentence or answer_follows):
         return False
     quoting = Quoting()
     quoting.add(before)
@@ -91,7 +95,8 @@ class BoxMarkers:
 
     def __init__(self) -> None:
         self.matched = False
-        self._boxed = False
+        self.only_at_start = False  # once the host has shown that it parses the reply
+        self._boxed = self._has_words = False
         self._partial = self._last = ""  # what waits, and the character before it
         self._quoting = Quoting()
 
@@ -103,8 +108,9 @@ class BoxMarkers:
         for at, part in enumerate(parts):
             if part == BOX and not self._boxed:
                 following = (parts[at + 1] or ("<" if at + 2 < len(parts) or self._partial else " "))[0]
-                is_word = following in _AFTER_A_WORD or (following in _QUOTES and following == self._last)
-                self._boxed = is_marker = not is_word and not self._quoting.in_code()
+                may_open = not (self.only_at_start and self._has_words)
+                is_word = following in _AFTER_A_WORD or self._last in _QUOTES
+                self._boxed = is_marker = may_open and not is_word and not self._quoting.quoted()
             else:
                 is_marker = part == BOX_END and self._boxed and not self._quoting.in_code()
                 self._boxed &= not is_marker
@@ -112,7 +118,7 @@ class BoxMarkers:
                 parts[at], self.matched = "", True
             else:
                 self._quoting.add(part)
-                self._last = part[-1:] or self._last
+                self._last, self._has_words = part[-1:] or self._last, self._has_words or bool(part.strip())
         return "".join(parts)
 
 

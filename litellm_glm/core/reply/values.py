@@ -38,6 +38,14 @@ def declared_keys(schema: Schema) -> frozenset[str]:
         return frozenset()
 
 
+def allows_type(arguments: Json, key: str, value: object, schema: Schema) -> bool:
+    walk = _Walk(schema)
+    try:
+        return _type_of(value) in walk.types(walk.child(schema.root, key, arguments, {}))
+    except RecursionError:
+        return False
+
+
 def _type_of(value: object) -> str:
     return _TYPE_NAMES.get(type(value), "number")
 
@@ -51,17 +59,17 @@ class _Walk:
         self._answers: dict[object, tuple[object, Any]] = {}
 
     def conform(self, value: Any, node: object) -> Any:
-        allowed = self._types(node)
+        allowed = self.types(node)
         if isinstance(value, str) and "string" not in allowed:
             value = self._parsed(value, allowed)
         elif type(value) is int and "string" in allowed and "integer" not in allowed:
             self.repairs.add(Delta.VALUE_TYPE)
             return str(value)
         if isinstance(value, list):
-            return [self.conform(item, self._child(node, at, value, {})) for at, item in enumerate(value)]
+            return [self.conform(item, self.child(node, at, value, {})) for at, item in enumerate(value)]
         if isinstance(value, dict):
             value = self._with_declared_keys(value, node)
-            return {key: self.conform(item, self._child(node, key, value, {})) for key, item in value.items()}
+            return {key: self.conform(item, self.child(node, key, value, {})) for key, item in value.items()}
         return value
 
     def _parsed(self, text: str, allowed: frozenset[str]) -> object:
@@ -97,7 +105,7 @@ class _Walk:
         """Schemas that all apply beside this one. A reference that we cannot follow allows anything."""
         return [*([self._schema.resolve(node["$ref"])] if "$ref" in node else []), *_listed(node, "allOf")]
 
-    def _types(self, node: object) -> frozenset[str]:
+    def types(self, node: object) -> frozenset[str]:
         if not isinstance(node, dict):
             return frozenset() if node is False else _ANY
         return self._once("types", node, _ANY, lambda: self._find_types(node))
@@ -108,9 +116,9 @@ class _Walk:
         types = _ANY & set(map(str, stated or map(_type_of, constants))) or _ANY
         types |= {"integer"} if "number" in types else set()
         for part in self._parts(node):
-            types &= self._types(part)
+            types &= self.types(part)
         for branches in filter(None, [_listed(node, union) for union in _UNIONS]):
-            types &= frozenset().union(*map(self._types, branches))
+            types &= frozenset().union(*map(self.types, branches))
         return types | {"null"} if node.get("nullable") is True else types
 
     def keys(self, node: object) -> frozenset[str]:
@@ -120,24 +128,24 @@ class _Walk:
         own = frozenset(_mapped(node, "properties"))
         return self._once("keys", node, own, lambda: own.union(*map(self.keys, others)))
 
-    def _child(self, node: object, key: str | int, parent: Any, seen: dict[int, object]) -> object:
+    def child(self, node: object, key: str | int, parent: Any, seen: dict[int, object]) -> object:
         """The schema of one member of `parent`."""
         if not isinstance(node, dict):
             return node is not False
         if id(node) in seen:
             return seen[id(node)]
         seen[id(node)] = True
-        parts = [_own_child(node, key), *(self._child(part, key, parent, seen) for part in self._parts(node))]
+        parts = [_own_child(node, key), *(self.child(part, key, parent, seen) for part in self._parts(node))]
         for branches in filter(None, [_listed(node, union) for union in _UNIONS]):
             likely = [branch for branch in branches if self._may_describe(branch, parent)]
-            parts.append({"anyOf": [self._child(branch, key, parent, seen) for branch in likely or branches]})
+            parts.append({"anyOf": [self.child(branch, key, parent, seen) for branch in likely or branches]})
         parts = [part for part in parts if part is not True]
         seen[id(node)] = child = parts[0] if len(parts) == 1 else {"allOf": parts} if parts else True
         return child
 
     def _may_describe(self, branch: object, value: object) -> bool:
         """False if the value's type, a tag such as `"kind": "circle"`, or a missing key rules a branch out."""
-        if _type_of(value) not in self._types(branch):
+        if _type_of(value) not in self.types(branch):
             return False
         if isinstance(branch, dict) and "$ref" in branch:
             branch = self._schema.resolve(branch["$ref"])

@@ -48,6 +48,8 @@ class Words:
     def take_tags_as_data(self) -> bool:
         """Returns false if it is too late for that."""
         think = self._think
+        if self._boxes:
+            self._boxes.only_at_start = True
         if think and not think.matched:
             self._think = None
             self.add_text(think.feed("", last=True)[1])

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from litellm_glm.core.loops import LONGEST_UNIT, after_loops
+from litellm_glm.core.loops import ANSWER_RUN, REASONING_RUN, last_loop
 from litellm_glm.core.request.content import REASONING_FIELDS, reasoning_of
 from litellm_glm.core.request.parts import lower_content
 from litellm_glm.core.request.target import Target
@@ -121,12 +121,13 @@ def _message(message: Json, target: Target) -> Json:
 
 
 def _assistant(message: Json, content: object, plain: bool, target: Target) -> Json:
+    if isinstance(content, str) and (loop := _loop_in(content, ANSWER_RUN, target)):
+        content = content[: loop[0]] + content[loop[1] :]
     lowered = {"role": "assistant", "content": content}
     reasoning = message.get("reasoning_content") if plain else reasoning_of(message)
     if reasoning and isinstance(reasoning, str):
-        if len(reasoning) > LONGEST_UNIT and target.stop_loops and len(rest := after_loops(reasoning)) < len(reasoning):
-            reasoning = rest  # a model that is shown a loop goes on with it
-            target.journal.changed("messages: a loop in past reasoning left out")
+        if loop := _loop_in(reasoning, REASONING_RUN, target):
+            reasoning = reasoning[loop[1] :]  # what led into it was a failed ask's too
         for name in target.host.reasoning_fields:
             lowered[name] = reasoning
         if not target.host.reasoning_fields:
@@ -136,6 +137,14 @@ def _assistant(message: Json, content: object, plain: bool, target: Target) -> J
     if calls := message.get("tool_calls"):
         lowered["tool_calls"] = [_past_call(call, target) for call in calls]
     return lowered
+
+
+def _loop_in(text: str, run: int, target: Target) -> tuple[int, int] | None:
+    """A model that is shown a loop goes on with it."""
+    loop = last_loop(text, run) if len(text) > run // 2 and target.stop_loops else None
+    if loop:
+        target.journal.changed("messages: a loop in a past turn left out")
+    return loop
 
 
 def _past_call(call: Json, target: Target) -> Json:
