@@ -20,11 +20,11 @@ from litellm_glm.core.caller import Caller
 from litellm_glm.core.credentials import without_secrets
 from litellm_glm.core.journal import Journal
 from litellm_glm.core.pieces import Piece, Pulse
-from litellm_glm.core.reply.counts import RawTextLost
 from litellm_glm.core.reply.draft import SERVER_PARSED, Draft
 from litellm_glm.core.reply.judge import Turn
 from litellm_glm.core.reply.outlet import Outlet
 from litellm_glm.core.reply.rendering import Head, render_choice
+from litellm_glm.core.reply.transcript import RawTextLost
 from litellm_glm.core.request.messages import check_messages
 from litellm_glm.core.request.plan import Plan, Variation
 from litellm_glm.core.request.reshaping import may_refuse_raw_text

@@ -79,6 +79,11 @@ def test_a_character_that_neither_side_has_is_never_guessed(ask, parsed):
     assert ask(Said("Hi")).sent[0]["logprobs"], "the next request is read past the parser again"
 
 
+def test_an_endless_run_of_lost_characters_is_given_up(ask):
+    played = ask(lossy(THOUGHT, *[("\ufffd", {"content": "🎉"})] * 3000), Said("Again."))
+    assert (played.text, played.exchange.asks[0].reading.first.transcript.count < 1100) == ("Again.", True)
+
+
 def test_a_cut_that_the_parser_hides(ask):
     script = f"Plan.</think>{READ}<tool_call>read_"
     played = ask(written(script, end=""), max_tokens=len(cut_up(script.encode(), 2)))

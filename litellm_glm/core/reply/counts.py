@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.catalog.refusals import Failure
 from litellm_glm.core.reply.reading import Reading
+from litellm_glm.core.reply.transcript import CharactersLost, RawTextLost
 from litellm_glm.core.request.content import text_of
 from litellm_glm.core.request.plan import Plan
-from litellm_glm.errors import HostError, UnsupportedProtocolShape
+from litellm_glm.errors import HostError
 from litellm_glm.schema.jsontext import Json
 
 # GLM's tokenizer first splits a text about like this, and no token spans two parts. So their number is a lower bound.
@@ -16,20 +17,10 @@ _PART = re.compile(r"[^\W\d_]+|\d{1,3}|[^\w\s]{2,}")
 _MARGIN = 0.9
 
 
-class RawTextLost(UnsupportedProtocolShape):
-    """The model's own words did not come whole, so the server's parser has to be used."""
-
-    lasting = True  # it will be the same for any request to this address
-
-
-class CharactersLost(RawTextLost):
-    lasting = False
-
-
 def check_counts(reading: Reading, body: Json, plan: Plan) -> None:
     for draft in reading.drafts.values():
         if draft.transcript and draft.transcript.has_holes and draft.ending.reason != "length":
-            raise CharactersLost("The server's logprobs lack a character.", Delta.REPLY_UNREADABLE)
+            raise CharactersLost
     if reading.usage is None or plan.target.host.raw_text is None:
         return
     prompt, written = (reading.usage.tokens[name] for name in ("prompt_tokens", "completion_tokens"))

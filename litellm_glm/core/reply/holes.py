@@ -8,6 +8,7 @@ runs of other characters are the same on both sides, in the same order.
 import re
 
 _HOLE = "\N{REPLACEMENT CHARACTER}"
+_LONGEST_RUN = 1024  # tokens
 _RUN = re.compile(r"([^\x00-\x7f]+)")
 
 
@@ -29,6 +30,7 @@ class _Runs:
 
 class HoleFiller:
     def __init__(self) -> None:
+        self.is_stuck = False  # in a run that does not end, as in a loop of emoji
         self._raw, self._parsed = _Runs(), _Runs()
         self._field: object = None  # where the parser last wrote
         self._agreed = 0  # how many runs have been compared
@@ -60,12 +62,14 @@ class HoleFiller:
         return self._release(last=last)
 
     def _release(self, *, last: bool) -> str:
-        waiting, released = self._waiting, []
+        waiting = self._waiting
+        released: list[str] = []
         while self._passed < len(waiting):
             end = self._passed + 1
             part = waiting[self._passed]
             if _HOLE in part:
                 end = next((at for at in range(end, len(waiting)) if waiting[at].isascii()), len(waiting))
+                self.is_stuck = end - self._passed > _LONGEST_RUN
                 filled = self._filled("".join(waiting[self._passed : end])) if last or end < len(waiting) else None
                 if filled is None:
                     return "".join(released)

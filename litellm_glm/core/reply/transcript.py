@@ -3,10 +3,25 @@
 import codecs
 from collections.abc import Iterator
 
+from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.reply.holes import HoleFiller
 from litellm_glm.core.reply.markup import END_TOKENS
 from litellm_glm.core.reply.text import THINK, THINK_END, ThinkTags
+from litellm_glm.errors import UnsupportedProtocolShape
 from litellm_glm.schema.jsontext import Json
+
+
+class RawTextLost(UnsupportedProtocolShape):
+    """The model's own words did not come whole, so the server's parser has to be used."""
+
+    lasting = True  # it will be the same for any request to this address
+
+
+class CharactersLost(RawTextLost):
+    lasting = False
+
+    def __init__(self, message: str = "The server's logprobs lack a character.") -> None:
+        super().__init__(message, Delta.REPLY_UNREADABLE)
 
 
 class Transcript:
@@ -38,6 +53,8 @@ class Transcript:
             self._first_field = self._first_field or field
             self._filler.hear(field, words)
         text = self._filler.feed("".join(parts), last=last)
+        if self._filler.is_stuck:
+            raise CharactersLost
 
         if self.begins_with_answer is None:
             self._unsorted += text
