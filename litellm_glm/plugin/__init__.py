@@ -9,4 +9,4 @@ Function = Callable[..., Any]
 
 def is_ours(params: Mapping[str, Any]) -> bool:
     """Whether a call's or a deployment's parameters name this provider."""
-    return params.get("custom_llm_provider") == PROVIDER or str(params.get("model")).startswith(f"{PROVIDER}/")
+    return (params.get("custom_llm_provider") or str(params.get("model")).partition("/")[0]) == PROVIDER

@@ -4,7 +4,6 @@ from typing import Protocol
 
 from litellm.types.utils import ModelResponse, Usage
 
-from litellm_glm.catalog.hosts import Host
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.exchange import Exchange
 from litellm_glm.plugin import PROVIDER, models, prices
@@ -24,8 +23,8 @@ class Pricer(Protocol):
 
 
 class Bill:
-    def __init__(self, exchange: Exchange, host: Host, model: str) -> None:
-        self._exchange, self._host, self._model = exchange, host, model
+    def __init__(self, exchange: Exchange, model: str) -> None:
+        self._exchange, self._model = exchange, model
         self._settled: dict[Ask, Json | None] = {}  # the breakdown of each ask that has ended
 
     @property
@@ -59,11 +58,11 @@ class Bill:
             breakdown = pricer.as_configured(response)
         elif charge is not None:
             return {"total_cost": charge}
-        elif rates := prices.rates_on(self._host, names):
+        elif rates := prices.rates_on(self._exchange.host, names):
             breakdown = pricer.at_rates(response, rates)
         else:
             return None
-        if breakdown and self._host.vendor and ask.reading.extras.get("web_search"):
+        if breakdown and self._exchange.host.vendor and ask.reading.extras.get("web_search"):
             breakdown |= {"tool_usage_cost": prices.SEARCH, "total_cost": breakdown["total_cost"] + prices.SEARCH}
         return breakdown
 

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from litellm_glm.plugin.search import Search, Source
 from litellm_glm.schema.jsontext import Json
 
 Api = Literal["chat", "messages", "responses", "gemini"]
@@ -20,7 +21,14 @@ class Bridge:
     logging_obj: object = None  # the request's, if the chat call is going to share it
     fields: Json = field(default_factory=dict)  # of the chat request, which the translation would lose
     changes: list[str] = field(default_factory=list)  # for the report
-    report: Json | None = None  # set by the handler, once it has a turn
+    search: Search | None = None
+    custom_tools: frozenset[str] = frozenset()  # their input is raw text, not JSON
+    keeps_thinking: bool = False
+    wants_overflow_event: bool = False  # the client compacts only on a failed stream, not on an HTTP status
+    # Set by the handler, once it has a turn.
+    report: Json | None = None
+    matched_stop: str | None = None
+    sources: list[Source] | None = None  # None if the host was not asked to search
     crossed: bool = False  # tasks that were started on the way keep their copy of the context
 
     def cross(self, translate: Callable[[], Any], mend: Callable[[Any], Any] = lambda response: response) -> Any:

@@ -7,8 +7,9 @@ from litellm.integrations.custom_logger import CustomLogger
 from litellm.types.llms.openai import ResponseAPIUsage
 from litellm.types.utils import Usage
 
+from litellm_glm.plugin import blocks, is_ours
 from litellm_glm.plugin.history import Sifting
-from litellm_glm.plugin.patches import costs, internals, messages
+from litellm_glm.plugin.patches import costs, gemini, internals, messages
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.reports import LOG_KEY, RESPONSE_KEY, as_cached, for_client
 from litellm_glm.schema.jsontext import Json
@@ -18,6 +19,10 @@ _COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens")
 
 
 class Hooks(CustomLogger):
+    async def async_pre_call_hook(self, user_api_key_dict: Any, cache: Any, data: Json, call_type: str) -> None:
+        if call_type == "anthropic_messages":
+            blocks.before_guardrails(data, self)
+
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: object) -> Json | None:
         if call_type == "acompletion" and kwargs.get("fallbacks"):
             return None  # each of its tries comes through here, and one may be GLM's
@@ -26,6 +31,8 @@ class Hooks(CustomLogger):
         model = str(kwargs.get("model") or getattr(kwargs.get("litellm_logging_obj"), "model", ""))
         is_responses_fallback = field == "input" and bool(kwargs.get("fallback_depth"))
         provider = kwargs.get("custom_llm_provider")
+        if "generate_content" in str(call_type) and is_ours({"model": model, "custom_llm_provider": provider}):
+            gemini.BRIDGE.expect_soon()  # the handler cannot tell: to it, such a call looks like chat
         sifting = Sifting(kwargs.get(field), model, provider, is_responses_fallback=is_responses_fallback)
         return {**kwargs, field: sifting.sifted(await STORE.aread(sifting.wanted))} if sifting.wanted else None
 
@@ -79,4 +86,4 @@ _HOOKS = Hooks()
 def install() -> None:
     """Also called for each request, because a `callbacks` line in a proxy's YAML can replace the whole list."""
     if _HOOKS not in litellm.callbacks:
-        litellm.callbacks.append(_HOOKS)
+        litellm.callbacks.insert(0, _HOOKS)  # ahead of the guardrails

@@ -1,42 +1,40 @@
 """A deployment's settings, on whichever route the call came. No route chooses an address without them."""
 
-import logging
-import os
-from functools import lru_cache
-
 from litellm_glm.errors import InvalidSettings
 from litellm_glm.plugin import PROVIDER, is_ours
-from litellm_glm.plugin.bridge import Api
-from litellm_glm.plugin.patches import health, proxy
+from litellm_glm.plugin.bridge import Bridge
+from litellm_glm.plugin.patches import deployments, health, proxy
 from litellm_glm.schema.jsontext import Json
-from litellm_glm.settings import Settings, read_settings
+from litellm_glm.settings import Settings
 
 _HEALTH_CHECK_TAG = "litellm-internal-health-check"
-_log = logging.getLogger("litellm_glm")
 
 
-def settings_of(arguments: Json, api: Api) -> Settings:
+def settings_of(arguments: Json, bridge: Bridge) -> Settings:
+    if PROVIDER in arguments["optional_params"] or PROVIDER in bridge.fields:
+        raise deployments.misplaced("among the parameters")  # not logged: a proxy's client may have sent it
+    model_info = _model_info(arguments)
     try:
-        return read_settings(_model_info(arguments, api).get(PROVIDER), os.environ.get)
+        return deployments.settings_in(model_info)
     except InvalidSettings as error:
-        _log_once(str(error))  # a fallback would serve every request, and nobody would know
+        if model_info.get("id"):
+            deployments.CHECK.expect()
+        else:  # no Router has seen it
+            deployments.log_once(f"{PROVIDER}/{arguments['model']}", str(error))
         raise
 
 
-def _model_info(arguments: Json, api: Api) -> Json:
+def _model_info(arguments: Json) -> Json:
     """The cases:
 
-    - `glm` is among the parameters, where it would be ignored: refused.
     - A health check, whose settings our patch has carried.
     - A call in the SDK, or one that a Router has routed: it has its `model_info`.
     - A call that the proxy made past its Router. If it may be for a deployment that names a host, it is refused.
     """
     params, options, router = arguments["litellm_params"], arguments["optional_params"], proxy.router()
     given: Json = params.get("model_info") or {}
-    if api == "gemini" and router and given.get("id"):  # that bridge passes on only the parameters that it knows
-        options = (router.get_model_info(given["id"]) or {}).get("litellm_params", {})
-    if PROVIDER in options:
-        raise InvalidSettings("Bad glm settings: they belong under model_info, not among the parameters.")
+    if not isinstance(given, dict):
+        raise InvalidSettings(f"model_info must be a mapping, not {type(given).__name__}.")
     if isinstance(carried := options.get(health.PARAMETER), health.Carried):
         return carried
     if router and not given.get("id") and PROVIDER not in given:
@@ -51,8 +49,3 @@ def _names_host(deployment: Json, arguments: Json) -> bool:
     params, settings = deployment["litellm_params"], (deployment.get("model_info") or {}).get(PROVIDER)
     has_the_key = is_ours(params) and params.get("api_key") == arguments["api_key"]
     return has_the_key and isinstance(settings, dict) and settings.get("host") not in (None, "zai")
-
-
-@lru_cache(maxsize=256)
-def _log_once(problem: str) -> None:
-    _log.error("A glm/* deployment cannot serve requests. %s", problem)

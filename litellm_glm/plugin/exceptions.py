@@ -14,6 +14,7 @@ from litellm_glm.plugin import PROVIDER
 from litellm_glm.reports import LOG_KEY
 from litellm_glm.schema.jsontext import Json
 
+OVERFLOW_CODE = "context_length_exceeded"  # OpenAI's, on which coding agents compact their conversation
 _TYPES: dict[Failure, Any] = {
     Failure.BAD_REQUEST: exceptions.BadRequestError,
     Failure.UNSUPPORTED: exceptions.UnsupportedParamsError,
@@ -52,12 +53,14 @@ def as_litellm(error: GLMError, model: str, report: Json | None = None) -> Excep
     headers = {name: value for name, value in given if name not in _NOT_PASSED_ON and (name + value).isascii()}
     headers |= {"retry-after": retry_after} if retry_after else {}
     response = httpx.Response(error.failure.status, headers=headers, request=_REQUEST)
-    exception: Exception = _TYPES[error.failure](
-        message=f"{type(error).__name__}: {error}", llm_provider=PROVIDER, model=model, response=response
-    )
+    message = f"{type(error).__name__}: {error}"
+    if error.failure is Failure.CONTEXT_OVERFLOW and OVERFLOW_CODE not in message:
+        message += f" ({OVERFLOW_CODE})"
+    exception: Exception = _TYPES[error.failure](message=message, llm_provider=PROVIDER, model=model, response=response)
     exception.__class__ = _BLENDS.get(error.failure, type(exception))
     if isinstance(error, HostError) and error.code:
-        vars(exception).update(code=error.code, provider_specific_fields={"code": error.code})
+        body = {"code": error.code, "message": vars(exception)["message"]}
+        vars(exception).update(code=error.code, body=body, provider_specific_fields={"code": error.code})
     exception.__cause__ = error
     vars(exception)[LOG_KEY] = report
     # LiteLLM's exceptions cannot be unpickled or copied, which breaks a process pool that one is raised in.

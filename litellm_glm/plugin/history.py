@@ -32,7 +32,9 @@ class Sifting:
     - Otherwise nothing. GLM behind another provider wants its reasoning back too.
     """
 
-    def __init__(self, conversation: object, model: str, provider: object, *, is_responses_fallback: bool) -> None:
+    def __init__(
+        self, conversation: object, model: str, provider: object, *, is_responses_fallback: bool = False
+    ) -> None:
         model = str((litellm.model_alias_map or {}).get(model, model))
         self._conversation = conversation if isinstance(conversation, list) else []
         self._for_glm = is_ours({"model": model, "custom_llm_provider": provider})

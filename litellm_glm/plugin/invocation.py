@@ -1,30 +1,29 @@
 """One call from LiteLLM: its arguments made into an exchange, and the outcome told to its loggers."""
 
 import asyncio
-from collections.abc import Awaitable
 from dataclasses import replace
+from typing import Any
 
-import httpx
 import litellm
 from litellm.litellm_core_utils.core_helpers import process_response_headers
 from litellm.litellm_core_utils.redact_messages import should_redact_message_logging
 from litellm.secret_managers.main import get_secret_str
 from litellm.types.utils import Choices, ModelResponse, Usage
 
-from litellm_glm.catalog.hosts import Host
+from litellm_glm.catalog.refusals import Failure
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.caller import Caller
 from litellm_glm.core.credentials import public_headers, secrets_in
 from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.core.exchange import Exchange
-from litellm_glm.core.request.parameters import HINTS
 from litellm_glm.drive.job import Job
 from litellm_glm.errors import GLMError, redacted
-from litellm_glm.plugin import PROVIDER, callback, models, prices
+from litellm_glm.plugin import PROVIDER, callback, models, prices, search
 from litellm_glm.plugin.billing import Bill
 from litellm_glm.plugin.deployment import settings_of
-from litellm_glm.plugin.exceptions import as_litellm
-from litellm_glm.plugin.patches import costs, health, internals, proxy
+from litellm_glm.plugin.exceptions import OVERFLOW_CODE, as_litellm
+from litellm_glm.plugin.patches import costs, internals, proxy
+from litellm_glm.plugin.request import raw_input_tools, request_in
 from litellm_glm.plugin.route import bridge_for, check_patches
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.plugin.tenant import tenant_of
@@ -35,7 +34,6 @@ from litellm_glm.schema.jsontext import Json
 
 _PULSE = 3.0  # seconds. Until the stream opens, a proxy neither pings its client nor sees it leave.
 _CAP = "max_output_tokens"
-_LITELLM_ONLY = ("max_retries", "extra_headers", "cache_control_injection_points", "json_mode", health.PARAMETER)
 
 
 class Invocation:
@@ -43,20 +41,26 @@ class Invocation:
         callback.install()
         self._arguments, self._params, self.logging = arguments, arguments["litellm_params"], arguments["logging_obj"]
         check_patches(arguments)
-        self._bridge = bridge_for(self.logging, self._params)
+        self._bridge = bridge_for(self.logging)
         self.api = self._bridge.api
         self.bridged = self.api != "chat"
         self.routed = "model_group" in (self._params.get("litellm_metadata") or {})  # by a Router, on those APIs
-        self.merges_reasoning = self._params.get("merge_reasoning_content_in_choices") is True
+        self.merges_reasoning = bool(self._params.get("merge_reasoning_content_in_choices"))
         self.in_proxy = proxy.router() is not None or bool(self._params.get("proxy_server_request"))
         self._logged_request: Json = {}  # the last ask, as the loggers were told of it
         try:
-            settings = settings_of(arguments, self.api)
+            settings = settings_of(arguments, self._bridge)
+            if self._bridge.keeps_thinking:
+                settings = settings.model_copy(update={"keep_thinking": True})
             endpoint = find_endpoint(settings.host, *address_and_key(arguments), get_secret_str)
-            self.model = _resolved(arguments["model"], endpoint.host)
+            host = endpoint.host
+            self.model = models.resolved(
+                arguments["model"], "zai" if host.vendor or not host.listed_as else host.listed_as
+            )
             self._transport = Transport(endpoint, arguments)
             self._secrets = secrets_in(endpoint.url, self._transport.headers)
             models.prepare_model(self.model)
+            request = request_in(arguments, self._bridge, host) | {"model": self.model, "stream": stream}
             caller = Caller(
                 tenant_of(self._params, replace(endpoint, key=self._transport.key)),
                 self._transport.timeout.read,
@@ -64,22 +68,26 @@ class Invocation:
                 native_preamble=self.bridged,
                 pulse=_PULSE if self.in_proxy else None,
                 secrets=self._secrets,
+                names_stop=self.api == "messages",
+                raw_input_tools=raw_input_tools(request, self._bridge),
+                never_refuses_history=self.api in ("messages", "responses"),
                 address=endpoint.url,
                 # For Z.ai's own API our table is better than LiteLLM's.
-                max_output=None if endpoint.host.vendor else prices.row_on(endpoint.host, self.model).get(_CAP),
+                max_output=None if host.vendor else prices.row_on(host, self.model).get(_CAP),
             )
-            self.exchange = Exchange(self._request(stream), endpoint.host, settings, caller)
+            self.exchange = Exchange(request, host, settings, caller)
         except GLMError as error:
             raise as_litellm(error, arguments["model"]) from error
-        self.account = costs.Account(self.logging, Bill(self.exchange, endpoint.host, self.model))
+        self.account = costs.Account(self.logging, Bill(self.exchange, self.model))
         for change in self._bridge.changes:
             self.exchange.journal.changed(change)
 
-    def job(self) -> Job[httpx.Response]:
-        return Job(self.exchange, lambda ask: self._transport.send(self._announced(ask)), self._transport.http, STORE)
-
-    def async_job(self) -> Job[Awaitable[httpx.Response]]:
-        return Job(self.exchange, lambda ask: self._transport.asend(self._announced(ask)), self._transport.http, STORE)
+    def job(self) -> Job[Any]:
+        """Its responses are awaitables if the call is async."""
+        transport = self._transport
+        return Job(
+            self.exchange, lambda ask: transport.post(self._announced(ask)), transport.http, STORE, transport.get
+        )
 
     def output_begins(self) -> None:
         details = self.logging.model_call_details
@@ -92,6 +100,9 @@ class Invocation:
         report = self.log_report()
         self._bridge.report = for_client(report) if self.in_proxy else report
         completion: Json = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self._bridge.report}}
+        self._bridge.matched_stop = self.exchange.matched_stop
+        if self._bridge.sources is not None:
+            self._bridge.sources = search.sources_in(completion)
         self._log_reply(self.exchange.asks[-1].plain_reply or jsontext.encode(completion))
         if completion["choices"][0]["finish_reason"] == "content_filter":
             self.account.hand_over()  # to a content policy fallback
@@ -122,9 +133,15 @@ class Invocation:
 
     def exception(self, error: GLMError) -> Exception:
         if self.exchange.asks:
-            self._log_reply(self.exchange.asks[-1].plain_reply)
+            self._log_reply(_evidence(self.exchange.asks[-1]))
         report = self.logging.model_call_details[FAILED_KEY] = self.log_report()
-        return as_litellm(error, self.model, report)
+        exception = as_litellm(error, self.model, report)
+        if self.must_fail_in_stream(error):
+            vars(exception).update(code=OVERFLOW_CODE, body=None)  # the proxy puts this code in `response.failed`
+        return exception
+
+    def must_fail_in_stream(self, error: GLMError) -> bool:
+        return self._bridge.wants_overflow_event and error.failure is Failure.CONTEXT_OVERFLOW
 
     @property
     def provider_headers(self) -> Json:
@@ -139,18 +156,6 @@ class Invocation:
         details[LOG_KEY] = report
         return report
 
-    def _request(self, stream: bool) -> Json:
-        given = self._arguments["optional_params"]
-        request = self._bridge.fields | {name: value for name, value in given.items() if name not in _LITELLM_ONLY}
-        # `allowed_openai_params` is how a LiteLLM user says that the host does take a parameter.
-        allowed = self._params.get("allowed_openai_params") or ()
-        if forced := {name: request.pop(name) for name in allowed if name in HINTS and name in request}:
-            request["extra_body"] = forced | (request.get("extra_body") or {})
-        # LiteLLM derives this from a Responses tool that coding agents offer by default, and drops it for `zai/` too.
-        if self.api == "responses" and request.pop("web_search_options", None) is not None:
-            self._bridge.changes.append("web_search: dropped")
-        return request | {"model": self.model, "messages": self._arguments["messages"], "stream": stream}
-
     def _log_reply(self, body: bytes | None) -> None:
         if body:
             text, messages = redacted(body.decode(errors="replace"), self._secrets), self._arguments["messages"]
@@ -160,7 +165,7 @@ class Invocation:
 
     def _announced(self, ask: Ask) -> bytes:
         for previous in self.exchange.asks[-2:-1]:
-            self._log_reply(previous.plain_reply)
+            self._log_reply(_evidence(previous))
         # LiteLLM's masking leaves the ends of a key readable, so the key is not given to it at all.
         headers = public_headers(self._transport.headers, self._secrets)
         self._logged_request = {
@@ -172,6 +177,14 @@ class Invocation:
         return ask.content
 
 
+def _evidence(ask: Ask) -> bytes | None:
+    """A failed ask's reply. A stream is not kept, so of one there is only the part that was wrong."""
+    fragment = ask.error and ask.error.fragment
+    if ask.plain_reply or not fragment:
+        return ask.plain_reply
+    return fragment if isinstance(fragment, bytes) else str(fragment).encode(errors="replace")
+
+
 def _choice(fields: Json) -> Choices:
     """LiteLLM's message refuses every annotation but OpenAI's own, and OpenRouter has others."""
     message = dict(fields["message"])
@@ -180,11 +193,3 @@ def _choice(fields: Json) -> Choices:
     if annotations:
         choice.message.annotations = annotations
     return choice
-
-
-def _resolved(model: str, host: Host) -> str:
-    """An alias such as `glm-latest` is LiteLLM's own, and it knows each by the provider that serves it."""
-    provider = "zai" if host.vendor or host.name == "generic" else host.listed_as
-    if provider and f"{provider}/{model}" in litellm.model_cost and model.endswith("-latest"):
-        return str(litellm.get_llm_provider(f"{provider}/{model}")[0])
-    return model

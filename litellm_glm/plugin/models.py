@@ -29,6 +29,13 @@ def prepare_model(name: str) -> None:
         _register([name])
 
 
+def resolved(name: str, provider: str | None) -> str:
+    """An alias such as `glm-latest` is LiteLLM's own, and it knows each by the provider that serves it."""
+    if name.endswith("-latest") and f"{provider}/{name}" in litellm.model_cost:
+        return str(litellm.get_llm_provider(f"{provider}/{name}")[0])
+    return name
+
+
 def has_users_price(name: str) -> bool:
     row, entered = _row(name), _entered.get(name.lower()) or {}
     return INPUT in row and any(row.get(field) != entered.get(field) for field in (INPUT, CACHED, OUTPUT))
@@ -53,7 +60,7 @@ def _register(names: Iterable[str]) -> None:
 
 
 def _entry(name: str) -> Json:
-    model = model_for(name)
+    model = model_for(resolved(name, "zai"))
     entry = {
         "litellm_provider": PROVIDER,
         "mode": "chat",

@@ -5,7 +5,7 @@ from typing import Any
 
 from litellm_glm.plugin.bridge import Api, Bridge, bridge_of
 from litellm_glm.plugin.exceptions import is_spent_quota
-from litellm_glm.plugin.patches import gemini, messages, registry, responses, retries, stops, sync_calls
+from litellm_glm.plugin.patches import messages, registry, responses, retries, stops, sync_calls
 from litellm_glm.schema.jsontext import Json
 
 _BY_CALL_TYPE: dict[str, Api] = {
@@ -15,7 +15,7 @@ _BY_CALL_TYPE: dict[str, Api] = {
 _PATCHES = {"messages": messages.BRIDGE, "responses": responses.BRIDGE}
 
 
-def bridge_for(logging_obj: Any, litellm_params: Json) -> Bridge:
+def bridge_for(logging_obj: Any) -> Bridge:
     call_type = str(logging_obj.call_type)
     if "generate_content" in call_type:  # for its own providers, LiteLLM logs the chat call apart
         registry.AS_BUILT_IN.missed()
@@ -23,8 +23,6 @@ def bridge_for(logging_obj: Any, litellm_params: Json) -> Bridge:
         return bridge
     if api := _BY_CALL_TYPE.get(call_type):
         _PATCHES[api].missed()
-    elif "generatecontent" in str((litellm_params.get("proxy_server_request") or {}).get("url")).lower():
-        gemini.BRIDGE.expect()
     return Bridge(api or "chat")
 
 

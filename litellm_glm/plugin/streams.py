@@ -13,7 +13,7 @@ from litellm_glm.errors import GLMError
 from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.exceptions import as_mid_stream
 from litellm_glm.plugin.invocation import Invocation
-from litellm_glm.plugin.patches import internals, opening, takeover
+from litellm_glm.plugin.patches import events, internals, opening, takeover
 from litellm_glm.schema.jsontext import Json
 
 _TAKEOVERS = {"messages": takeover.ON_MESSAGES, "responses": takeover.ON_RESPONSES}
@@ -68,6 +68,9 @@ class _Chunks(opening.Source):
 
     def _fail(self, error: GLMError) -> None:
         exchange = self.invocation.exchange
+        if not self._begun and self.invocation.must_fail_in_stream(error):
+            exchange.head.settle({})
+            self._take(Batch([Pulse()], last=False))
         if not self._begun:
             raise self.invocation.failed(error) from error
         # On the other APIs, merged reasoning has gone out as text, which no fallback may continue.
@@ -92,9 +95,15 @@ class _Chunks(opening.Source):
         if self.hidden_params is None:
             opening.ADOPTION.missed()
         chunk = ModelResponseStream(**item)
-        served = {"custom_llm_provider": PROVIDER, "provider_response_model": item["model"]}
+        served: Json = {"custom_llm_provider": PROVIDER, "provider_response_model": item["model"]}
+        if not (item.keys() & {"usage", "provider_specific_fields"} or _says_something(item["choices"][0])):
+            served[events.PULSE] = True
         internals.hide_in(chunk, (self.hidden_params or {}) | served)
         return chunk
+
+
+def _says_something(choice: Json) -> bool:
+    return bool(choice["finish_reason"] or choice["delta"].keys() - {"role"})
 
 
 class Chunks(_Chunks):
@@ -124,7 +133,7 @@ class Chunks(_Chunks):
 class AsyncChunks(_Chunks):
     def __init__(self, invocation: Invocation) -> None:
         super().__init__(invocation)
-        self._batches = awaiting.Stream(invocation.async_job())
+        self._batches = awaiting.Stream(invocation.job())
         self._unfinished_on: asyncio.AbstractEventLoop | None = None  # from the stream's opening until its end
 
     async def open(self) -> None:

@@ -33,7 +33,7 @@ _FRAMING = ("content-length", "transfer-encoding")  # a caller cannot know them 
 class Transport:
     def __init__(self, endpoint: Endpoint, arguments: Json) -> None:
         """`arguments` are those that LiteLLM gave the handler."""
-        self.url = endpoint.url
+        self.url = _without_user(endpoint.url)
         self.headers = {"content-type": "application/json", **endpoint.host.headers}
         if endpoint.key:
             self.headers["authorization"] = f"Bearer {endpoint.key}"
@@ -45,37 +45,50 @@ class Transport:
             if name.lower() not in _FRAMING:
                 self.headers[name.lower()] = text.strip()
         self.key = key_in(self.headers)  # the caller's own headers can replace `api_key`
-        if "@" in self.url and (parts := urlsplit(self.url)).username is not None:
+        if "@" in endpoint.url and (parts := urlsplit(endpoint.url)).username is not None:
             # As httpx does by itself. aiohttp refuses a password in the address beside an Authorization header.
             credentials = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
             self.headers["authorization"] = f"Basic {b64encode(credentials).decode()}"
-            self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         self.shown_url = self.url.partition("?")[0].removesuffix("/chat/completions")  # a query may hold a secret
         self.timeout = httpx.Timeout(arguments["timeout"])
         ssl_verify = arguments["litellm_params"].get("ssl_verify")
         self._params = None if ssl_verify is None else {"ssl_verify": ssl_verify}
-        self._given = _callers_client(arguments["client"], bool(arguments["acompletion"]))
+        self._asynchronous = bool(arguments["acompletion"])
+        self._given = _callers_client(arguments["client"], self._asynchronous)
         self.http = library_of(type(self._given)) if self._given else httpx
 
-    # LiteLLM's client is fetched for each ask, because its cache of them expires and is bound to the event loop.
-    # An expired handler closes its client once nothing holds it, and with that every reply that is still being read.
-    def send(self, content: bytes) -> Any:
+    def post(self, content: bytes) -> Any:
+        """An unread response, or an awaitable of one if the call is async."""
+        return self._send("POST", self.url, self.http.Timeout(**self.timeout.as_dict()), content)
+
+    def get(self, url: str, timeout: float) -> Any:
+        return self._send("GET", _without_user(url), self.http.Timeout(timeout), None, follow_redirects=False)
+
+    def _send(self, method: str, url: str, timeout: object, content: bytes | None, **options: bool) -> Any:
+        def start(handler: Any) -> Any:
+            client, parsed = handler.client if handler else self._given, _parsed(url, self.http.URL)
+            request = client.build_request(method, parsed, content=content, headers=self.headers, timeout=timeout)
+            return client.send(request, stream=True, **options)
+
+        # LiteLLM's client is fetched each time, because its cache of them expires and is bound to the event loop.
+        # An expired handler closes its client once nothing holds it, and with that every reply that is being read.
+        async def awaited() -> Any:
+            handler = None if self._given else get_async_httpx_client(PROVIDER, self._params)
+            anchor_handler_to(response := await start(handler), handler)
+            return response
+
+        if self._asynchronous:
+            return awaited()
         handler = None if self._given else get_httpx_client(self._params)
-        response = self._send(handler.client if handler else self._given, content)
-        anchor_handler_to(response, handler)
+        anchor_handler_to(response := start(handler), handler)
         return response
 
-    async def asend(self, content: bytes) -> Any:
-        handler = None if self._given else get_async_httpx_client(PROVIDER, self._params)
-        response = await self._send(handler.client if handler else self._given, content)
-        anchor_handler_to(response, handler)
-        return response
 
-    def _send(self, client: Any, content: bytes) -> Any:
-        timeout = self.http.Timeout(**self.timeout.as_dict())
-        url = _parsed(self.url, self.http.URL)
-        request = client.build_request("POST", url, content=content, headers=self.headers, timeout=timeout)
-        return client.send(request, stream=True)
+def _without_user(url: str) -> str:
+    if "@" not in url:
+        return url
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,13 @@ from openai.types.responses import ResponseReasoningItem
 
 from tests.support.outcome import Outcome
 
-_STOP_REASONS = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length", "refusal": "content_filter"}
+_STOP_REASONS = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "refusal": "content_filter",
+}
 _INCOMPLETE = {"max_output_tokens": "length", "content_filter": "content_filter"}
 
 
@@ -22,6 +28,8 @@ class Answer:
     error: str | None = None
     status: int = 200
     headers: dict = field(default_factory=dict)
+    body: str = ""  # as a proxy sent it
+    stop_sequence: str | None = None
 
 
 class _Dumped(dict):
@@ -61,6 +69,7 @@ def read_messages(bodies):
         tokens=(usage["input_tokens"] + cached, cached, usage["output_tokens"]),
         output=blocks,
         error=message.get("error"),
+        stop_sequence=message.get("stop_sequence"),
     )
 
 

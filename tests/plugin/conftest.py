@@ -46,7 +46,7 @@ def logging_proxy(running_host, running_peers, ledger_file, tmp_path_factory):
     config = {
         "model_list": models,
         "router_settings": settings,
-        "litellm_settings": {"callbacks": ["tests.plugin.ledger.IN_PROXY"]},
+        "litellm_settings": {"callbacks": ["tests.plugin.ledger.IN_PROXY"], "anthropic_sse_ping_interval_seconds": 1},
     }
     env = {FILE_VARIABLE: str(ledger_file), "PYTHONPATH": str(Path(__file__).parents[2])}
     with proxy_process(config, tmp_path_factory.mktemp("proxy"), env) as running:

@@ -51,6 +51,7 @@ def group_config(host, gpt, claude):
         deployment(host, name="retried", num_retries=1),
         deployment(host, name="own-price", cache_read_input_token_cost=0.0, **prices),
         deployment(host, settings={"stream_arguments": True}, name="previews"),
+        deployment(host, settings={"host": "together"}, name="no-search"),
         deployment(host, "*", name="glm/*"),
         {"model_name": "zai", "litellm_params": {"model": "zai/glm-5.2", "api_base": host.url, "api_key": KEY}},
         gpt.deployment("gpt", **prices),
@@ -74,7 +75,7 @@ class Gateway:
     run: object
     server: object  # the proxy or the Router
 
-    def ask(self, route, *replies, stream, model="alone", history=MESSAGES[1:], **fields):
+    def ask(self, route, *replies, stream, model="alone", history=MESSAGES[1:], agent="python", **fields):
         if replies:
             self.host.script(*replies)
         path, function, read, history_field, defaults = _ROUTES[route]
@@ -83,16 +84,16 @@ class Gateway:
             request.setdefault("max_tokens", 60_000)
         elif route == "chat" and stream:
             request["stream_options"] = {"include_usage": True}
-        return self._post(path, request, read) if self.kind == "proxy" else self._call(function, request, read)
+        return self._post(path, request, read, agent) if self.kind == "proxy" else self._call(function, request, read)
 
-    def _post(self, path, request, read):
-        headers = {"authorization": f"Bearer {MASTER_KEY}"}
+    def _post(self, path, request, read, agent):
+        headers = {"authorization": f"Bearer {MASTER_KEY}", "user-agent": agent}
         response = _CLIENT.post(f"{self.server.url}/v1/{path}", json=request, headers=headers, timeout=60)
         if response.is_error:
             answer = Answer(error=response.json()["error"]["message"])
         else:
             answer = read(_data_of(response.text) if request["stream"] else [response.json()])
-        answer.status, answer.headers = response.status_code, response.headers
+        answer.status, answer.headers, answer.body = response.status_code, response.headers, response.text
         return answer
 
     def _call(self, function, request, read):

@@ -114,13 +114,6 @@ def test_thinking_reaches_the_host(gateway, host, route, stream, asked, sent):
     assert {name: value for name, value in host.bodies[0].items() if name in ("thinking", "reasoning_effort")} == sent
 
 
-def test_an_offer_of_web_search_is_dropped_and_reported(gateway, ledger, stream):
-    answer = gateway.ask("responses", SOUND, stream=stream, history=ledger.messages, tools=[{"type": "web_search"}])
-
-    assert answer.text == "It builds."
-    assert "web_search: dropped" in ledger.wait_for("success")["report"]["request_changes"]
-
-
 def test_the_openai_sdk_reads_a_response(logging_proxy, host, stream):
     host.script(SOUND)
     with openai.OpenAI(base_url=logging_proxy.url, api_key=MASTER_KEY, max_retries=0) as client:

@@ -25,7 +25,13 @@ def client(running_host, tmp_path_factory):
         deployment(running_host, name="sound"),
         deployment(running_host, settings={"preambel": "keep"}, name="misspelt"),
         deployment(running_host, name="misplaced", glm={"preamble": "keep"}),
+        deployment(running_host, name="inside", model_info={"glm": {"host": "vllm"}}),
+        deployment(running_host, name="beside") | {"glm": {"host": "vllm"}},
+        deployment(running_host, name="unindented") | {"model_info": {"glm": None, "reasks": 2}},
+        deployment(running_host, name="miscased") | {"model_info": {"GLM": {"host": "vllm"}}},
+        deployment(running_host, name="foreign", custom_llm_provider="openai"),
         deployment(running_host, "*", name="glm/*"),
+        deployment(running_host, "*", name="team/*"),
     ]
     config = {"model_list": models, "router_settings": {"num_retries": 0, "disable_cooldowns": True}}
     with (
@@ -53,13 +59,31 @@ def test_every_route_reads_the_settings(client, host, route):
 
 
 @pytest.mark.parametrize("route", [*ROUTES, "health"])
-@pytest.mark.parametrize(("model", "words"), [("misspelt", "is not a setting"), ("misplaced", "under model_info")])
-def test_bad_settings_fail_every_route_and_are_logged_once(client, host, route, model, words):
+@pytest.mark.parametrize("model", ["misspelt", "misplaced", "inside", "beside", "unindented", "miscased"])
+def test_bad_settings_are_logged_once_at_the_start_and_fail_every_route(client, host, route, model):
+    line = f"The deployment '{model}' cannot serve requests"
+    assert client.log.read_text().count(line) == 1
+
     response = ask(client, route, model)
 
-    assert response.is_error and words in response.text and host.request_count == 0
-    lines = client.log.read_text().splitlines()
-    assert len([line for line in lines if "deployment cannot serve requests" in line and words in line]) == 1
+    assert response.is_error and "Bad glm settings" in response.text and host.request_count == 0
+    assert client.log.read_text().count(line) == 1
+
+
+def test_a_client_cannot_have_a_sound_deployment_logged_as_bad(client):
+    assert ask(client, "chat", "sound", glm={"host": "vllm"}).status_code == 400
+    assert "'sound' cannot serve" not in client.log.read_text()
+
+
+def test_the_health_check_of_another_provider_is_left_alone(client, host):
+    ask(client, "health", "foreign")
+
+    assert host.bodies and "glm_health_check" not in host.bodies[0]
+
+
+@pytest.mark.parametrize(("path", "field"), [("embeddings", "input"), ("images/generations", "prompt")])
+def test_what_is_not_chat_is_the_clients_fault(client, path, field):
+    assert client.post(f"/v1/{path}", json={"model": "sound", field: "Hello"}).status_code == 400
 
 
 def test_a_client_cannot_pass_for_a_health_check(client, host):
@@ -73,7 +97,9 @@ def test_a_client_cannot_pass_for_a_health_check(client, host):
 def test_a_wildcard_is_listed_and_healthy(client, host):
     host.script(SOUND)
 
-    assert {"glm/glm-5.2", "glm/glm-4.7"} <= {model["id"] for model in client.get("/v1/models").json()["data"]}
+    assert {"glm/glm-5.2", "glm/glm-4.7", "team/glm-5.2"} <= {
+        model["id"] for model in client.get("/v1/models").json()["data"]
+    }
     assert ask(client, "health", "glm/*").json()["healthy_count"] == 1
 
 

@@ -5,9 +5,11 @@ import json
 import threading
 import time
 
+import httpx
 import pytest
 
-from litellm_glm.testing import DONE, Events
+from litellm_glm.testing import DONE, Call, Events, Refusal, Turn
+from tests.plugin.answers import read_chat, read_messages, read_responses
 from tests.plugin.test_parity import request_on
 from tests.support.processes import MASTER_KEY
 
@@ -64,3 +66,47 @@ def test_when_the_client_leaves_the_host_is_stopped_and_billed_once(logging_prox
     assert entry["cost"] == pytest.approx((entry["tokens"][0] * 1.4 + entry["tokens"][1] * 4.4) / 1e6)
     time.sleep(1.2)  # a second entry would come once the plugin had waited for the proxy's
     assert [each for each in ledger.entries() if each["cost"]] == [entry]
+
+
+_READERS = {"chat": read_chat, "messages": read_messages, "responses": read_responses}
+
+
+def read_while_held(proxy, route, model, call, signs):
+    """Reads a stream. The host finishes its call only once that many events have come in spite of it."""
+    path, body = request_on(route, model, "Write.", stream=True)
+    events, heard = [], 0
+    with httpx.stream(
+        "POST", proxy.url + path, json=body, headers={"authorization": f"Bearer {MASTER_KEY}"}, timeout=60
+    ) as response:
+        for line in response.iter_lines():
+            if line.startswith("data: {"):
+                events.append(json.loads(line[5:]))
+                heard += 10 < call.written < MOST_PIECES
+                if heard >= signs:
+                    call.enough.set()
+    assert call.enough.is_set(), "the stream was silent"
+    return _READERS[route](events)
+
+
+@pytest.mark.parametrize("reasoning", ["Hm.", ""], ids=["after reasoning", "before any output"])
+@pytest.mark.parametrize("route", _READERS)
+def test_events_flow_while_a_call_is_held(logging_proxy, host, route, reasoning):
+    host.script((call := LongCall(reasoning)).reply)
+
+    # The first pulse brings out three events on Responses: the fourth is the second pulse.
+    answer = read_while_held(logging_proxy, route, "then-gpt", call, 4 if route == "responses" and not reasoning else 1)
+
+    assert ([name for _, name, _ in answer.calls], "".join(answer.reasoning)) == (["write_file"], reasoning)
+
+
+@pytest.mark.parametrize("saviour", ["second ask", "fallback"])
+@pytest.mark.parametrize("route", _READERS)
+def test_a_held_call_that_breaks_after_a_pulse_is_still_made_good(logging_proxy, host, peers, route, saviour):
+    call = LongCall(ending="")
+    host.script(call.reply, Turn(calls=[Call("run_tests")]) if saviour == "second ask" else Refusal(1302))
+    peers[0].script(Turn(calls=[Call("run_tests")]))
+
+    answer = read_while_held(logging_proxy, route, "then-gpt", call, 1)
+
+    assert (answer.error, [name for _, name, _ in answer.calls]) == (None, ["run_tests"])
+    assert peers[0].request_count == (saviour == "fallback")

@@ -14,6 +14,7 @@ import pytest
 
 from litellm_glm.plugin.patches import (
     costs,
+    deployments,
     gemini,
     install,
     messages,
@@ -71,9 +72,8 @@ def gives_a_summary(gateway):
 
 def reads_thinking_config(gateway):
     contents, config = [{"role": "user", "parts": [{"text": "Go."}]}], {"thinkingConfig": {"thinkingBudget": 0}}
-    as_in_a_proxy = {"proxy_server_request": {"url": "/v1beta/models/glm:generateContent"}}
     target = sdk_target(gateway.host)
-    gateway.run(litellm.google_genai.agenerate_content(**target, contents=contents, config=config, **as_in_a_proxy))
+    gateway.run(litellm.google_genai.agenerate_content(**target, contents=contents, config=config))
     return gateway.host.bodies[-1].get("thinking") == {"type": "disabled"}
 
 
@@ -99,6 +99,19 @@ def cleans_a_sync_fallback(gateway):
     return False
 
 
+def refuses_misplaced_settings(gateway):
+    misplaced, misspelt = deployment(gateway.host, name="a"), deployment(gateway.host, settings={"x": 1}, name="b")
+    misplaced["glm"] = misplaced.pop("model_info")["glm"]
+    router, refused = litellm.Router([misplaced, misspelt], num_retries=0), []
+    for name in "ab":
+        try:
+            router.completion(name, MESSAGES)
+        except litellm.BadRequestError:
+            refused.append(name)
+    router.discard()
+    return refused == ["a", "b"]
+
+
 def takes_over(route):
     def probe(gateway):
         failure = Turn(reasoning="Hm.", ending=Refusal(1302))
@@ -110,6 +123,7 @@ def takes_over(route):
 
 
 EFFECTS = {
+    "deployments": (deployments.CHECK, refuses_misplaced_settings),
     "stops": (stops.ALL_STOPS, keeps_a_fifth_stop),
     "opening": (opening.EARLY_OPENING, raises_where_the_call_is_made),
     "adoption": (opening.ADOPTION, shows_headers),

@@ -84,6 +84,7 @@ def test_an_estimate_is_called_one_once(cost_of, caplog, on, warnings):
         cost_of(on, "glm-5.1")
 
     assert caplog.text.count("is an estimate") == warnings
+    assert "priced at $0" not in caplog.text
 
 
 def test_the_hosts_own_output_cap_is_kept_to(cost_of, host):

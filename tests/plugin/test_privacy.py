@@ -9,6 +9,7 @@ import pytest
 from litellm_glm.testing import DONE, Body, Call, Events, Refusal, Turn, completion
 from tests.plugin.ledger import FILE_VARIABLE
 from tests.plugin.routes import both_ways
+from tests.plugin.test_agents import TEXT_BLOCKS, result_of
 from tests.plugin.test_long_calls import chunk
 from tests.plugin.test_parity import request_on
 from tests.support.doors import deployment
@@ -32,7 +33,10 @@ def post(running_host, ledger_file, tmp_path_factory):
         "model_list": [
             deployment(host, name="glm"),
             deployment(host, name="secrets", api_base=with_secrets),
-            {"model_name": "zai", "litellm_params": {"model": "zai/glm-5.2", "api_base": host.url, "api_key": KEY}},
+            {
+                "model_name": "zai",
+                "litellm_params": {"model": "zai/glm-5.2", "api_base": host.url, "api_key": KEY, "max_retries": 0},
+            },
         ],
         "guardrails": [
             guardrail("mask-input", "pre_call", patterns=ssn),
@@ -103,6 +107,26 @@ def test_an_input_guardrail_holds_for_a_second_ask_too(post, host, route, stream
     *ours, theirs = (SSN in json.dumps(body) for body in host.bodies)
     assert ours == [theirs, theirs]
     assert route != "chat" or not theirs, "the guardrail is not at work"
+
+
+@pytest.mark.parametrize("in_a_result", [False, True])
+@pytest.mark.parametrize("block", TEXT_BLOCKS)
+def test_a_document_reaches_the_model_only_as_the_guardrails_left_it(post, host, block, in_a_result):
+    blocks = [TEXT_BLOCKS[block](f"Launch for {SSN}.")]
+    history = result_of(blocks) if in_a_result else [{"role": "user", "content": blocks}]
+
+    assert post("messages", "glm", False, messages=history, guardrails=["mask-input"]).status_code == 200
+    assert "Launch for" in json.dumps(host.bodies) and SSN not in json.dumps(host.bodies)
+
+
+def test_a_document_that_no_guardrail_has_read_is_not_sent_to_glm_as_a_fallback(post, host):
+    host.script(Refusal(1302), Turn("Fine."))
+    history = [{"role": "user", "content": [TEXT_BLOCKS["search result"](SSN), {"type": "text", "text": "Go."}]}]
+
+    response = post("messages", "zai", False, messages=history, guardrails=["mask-input"], fallbacks=["glm"])
+
+    assert response.status_code == 200
+    assert "left out" in json.dumps(host.bodies[-1]) and SSN not in json.dumps(host.bodies[-1])
 
 
 @every_api

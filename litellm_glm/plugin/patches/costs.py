@@ -5,7 +5,6 @@ holding when a client left. It asks for the cost on many paths, and all of them 
 """
 
 import asyncio
-import weakref
 from typing import Any
 
 import litellm
@@ -33,18 +32,9 @@ class Account:
 
     def __init__(self, logging_obj: Any, bill: Bill) -> None:
         self.bill = bill
-        self._owner = weakref.ref(logging_obj)  # a cycle would keep each request in memory until a collection
+        self._logging = logging_obj
         self._earlier_failure = logging_obj.model_call_details.get("exception")
-        logging_obj.glm_account = self
-
-    @property
-    def _logging(self) -> Any:
-        return self._owner()
-
-    @property
-    def is_open(self) -> bool:
-        """Whether no later attempt has begun."""
-        return account_on(self._logging) is self
+        logging_obj.glm_bill = bill
 
     def cost(self) -> float:
         """With that of the request's earlier attempts, where LiteLLM does not carry it over itself."""
@@ -66,21 +56,20 @@ class Account:
                 handover = _Handover(self._logging)
                 self._logging.dynamic_input_callbacks = [handover, *callbacks]
             handover.cost += self.cost() - (self._logging.model_call_details.get(_EXTRA_COST) or 0.0)
-            handover.due = self
+            handover.due = self.bill
 
     def log_if_nobody_does(self, loop: asyncio.AbstractEventLoop, response: ModelResponse) -> None:
         """For a stream that was closed early. The proxy logs one only on some routes, and only once it has output."""
-        logging_obj = self._logging
 
         async def log() -> None:
             await asyncio.sleep(_GRACE)
             with FAILURES.guard():
-                failure = logging_obj.model_call_details.get("exception")
+                failure = self._logging.model_call_details.get("exception")
                 # A failure has been billed, unless it is the proxy's own note that the client has left.
                 is_unbilled = failure is self._earlier_failure or getattr(failure, "status_code", None) == _CLIENT_LEFT
-                if self.is_open and is_unbilled:
+                if is_unbilled and bill_on(self._logging) is self.bill:
                     # This does nothing if the stream has been logged.
-                    await logging_obj.dispatch_success_handlers(response, cache_hit=False, prefer_async_handlers=True)
+                    await self._logging.dispatch_success_handlers(response, cache_hit=False, prefer_async_handlers=True)
 
         def start() -> None:
             _logging_tasks.add(task := loop.create_task(log()))
@@ -97,13 +86,13 @@ class _Handover(CustomLogger):
         super().__init__()
         self._logging = logging_obj
         self.cost = 0.0  # of all attempts so far
-        self.due: Account | None = None  # of the attempt that has ended
+        self.due: Bill | None = None  # of the attempt that has ended
 
     def log_pre_api_call(self, model: str, messages: object, kwargs: Json) -> None:
         ended, self.due = self.due, None
         if ended:
-            if self._logging.glm_account is ended:
-                self._logging.glm_account = None
+            if self._logging.glm_bill is ended:
+                self._logging.glm_bill = None
             kwargs.pop(LOG_KEY, None)
             kwargs.pop(BILLED_KEY, None)
             kwargs.pop(_FAILED_USAGE, None)  # it would be logged in place of the next attempt's usage
@@ -112,13 +101,13 @@ class _Handover(CustomLogger):
                 kwargs[_EXTRA_COST] = max(0.0, self.cost - self._logging.with_failed_attempts_owed(0.0))
 
 
-def account_on(logging_obj: Any) -> Account | None:
+def bill_on(logging_obj: Any) -> Bill | None:
     """That of the attempt which is being logged, if it is ours and no cache has answered."""
-    account: Account | None = getattr(logging_obj, "glm_account", None)
-    if account is None:
+    bill: Bill | None = getattr(logging_obj, "glm_bill", None)
+    if bill is None:
         return None
     details = logging_obj.model_call_details
-    return account if details.get("custom_llm_provider") == PROVIDER and not details.get("cache_hit") else None
+    return bill if details.get("custom_llm_provider") == PROVIDER and not details.get("cache_hit") else None
 
 
 class Pricer:
@@ -147,7 +136,7 @@ class Pricer:
 
 
 def _is_for_our_bill(call: Call) -> bool:
-    if account_on(call["self"]) is None or call["cache_hit"]:
+    if bill_on(call["self"]) is None or call["cache_hit"]:
         return False
     result = call["result"]
     is_open_stream = hasattr(result, "__anext__") or hasattr(result, "__next__")
@@ -157,7 +146,7 @@ def _is_for_our_bill(call: Call) -> bool:
 
 def _cost_of_bill(call: Call) -> Any:
     with CALCULATOR.guard():
-        pricer, bill = Pricer(call), call["self"].glm_account.bill
+        pricer, bill = Pricer(call), call["self"].glm_bill
         call["self"].model_call_details[BILLED_KEY] = bill.tokens
         breakdown = bill.breakdown(pricer)
         if pricer.extra:
@@ -167,6 +156,8 @@ def _cost_of_bill(call: Call) -> Any:
                 "earlier_attempts_cost": pricer.extra
             }
         overwrite(call["self"], "cost_breakdown", breakdown)
+        if breakdown and not breakdown["total_cost"]:  # LiteLLM would warn that it has failed to apply Z.ai's price
+            overwrite(call["self"], "zero_cost_warned", True)
         return breakdown and breakdown["total_cost"]
     return call.proceed()
 

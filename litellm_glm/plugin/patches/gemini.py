@@ -13,6 +13,8 @@ _HANDLER = "litellm.google_genai.adapters.handler:GenerateContentToCompletionHan
 
 def _cross(call: Call) -> Any:
     bridge = Bridge("gemini")
+    if call[PROVIDER] is not None:
+        bridge.fields[PROVIDER] = call[PROVIDER]  # misplaced settings, for the handler to refuse
     with BRIDGE.guard():
         from litellm.google_genai.adapters.transformation import adapter_untranslated_generation_config
 

@@ -3,9 +3,11 @@
 from typing import Any
 
 from litellm_glm.plugin import PROVIDER, is_ours
+from litellm_glm.plugin.patches.deployments import MISPLACED
 from litellm_glm.plugin.patches.patch import Call, Patch
 
 PARAMETER = "glm_health_check"
+_OURS = (PROVIDER, MISPLACED, "id")
 
 
 class Carried(dict[str, Any]):
@@ -16,7 +18,7 @@ def _carry_settings(call: Call) -> Any:
     params = call.proceed()
     with SETTINGS.guard():
         if is_ours(params):  # `health_check_model` may name another provider
-            return {**params, PARAMETER: Carried({PROVIDER: call["model_info"].get(PROVIDER)})}
+            return {**params, PARAMETER: Carried({name: call["model_info"].get(name) for name in _OURS})}
     return params
 
 

@@ -4,6 +4,7 @@ import sys
 
 from litellm_glm.plugin.patches import (
     costs,
+    deployments,
     finalizer,
     gemini,
     health,
@@ -19,6 +20,7 @@ from litellm_glm.plugin.patches import (
 )
 
 EVERYWHERE = (
+    deployments.CHECK,
     stops.ALL_STOPS,
     opening.EARLY_OPENING,
     opening.ADOPTION,

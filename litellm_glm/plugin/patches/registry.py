@@ -1,5 +1,6 @@
 """Enters `glm` into the tables that LiteLLM keeps of its own providers. The custom handler still serves the calls."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +17,12 @@ _SETS = (
     (ALLOWED_TOOLS, "litellm.litellm_core_utils.allowed_tools_tool_choice", "ALLOWED_TOOLS_TOOL_CHOICE_PROVIDERS"),
     (AS_BUILT_IN, "litellm.google_genai.main", "_BUILT_IN_PROVIDERS"),
 )
+# Copies of the list of providers that the proxy has made by now, in the versions that have them.
+_COPIES = (
+    ("litellm.proxy.auth.model_checks", "LLM_PROVIDER_PREFIXES", frozenset({PROVIDER})),
+    ("litellm.proxy.common_utils.credential_hydration", "_LITELLM_PROVIDER_IDS", frozenset({PROVIDER})),
+    ("litellm.proxy.hooks.model_max_budget_limiter", "_PROVIDER_PREFIXES", (f"{PROVIDER}/",)),
+)
 
 
 def enter_provider() -> None:
@@ -27,6 +34,9 @@ def enter_provider() -> None:
         litellm.types.utils.LlmProvidersSet.add(PROVIDER)
         if "thinking" not in (litellm.get_supported_openai_params("glm-5.2", PROVIDER) or ()):
             MEMBERSHIP.missed()
+        for path, name, ours in _COPIES:
+            if (copy := getattr(sys.modules.get(path), name, None)) and not set(ours) <= set(copy):
+                setattr(sys.modules[path], name, type(copy)((*copy, *ours)))
     for reliance, path, name in _SETS:
         with reliance.guard():
             module = import_module(path)

@@ -1,5 +1,7 @@
 """Stands on both sides of LiteLLM's Responses bridge: refuses what it would drop unseen, and mends what it gives."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import litellm
@@ -11,7 +13,9 @@ from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.history import without_signed_items
 from litellm_glm.plugin.patches import events
 from litellm_glm.plugin.patches.patch import Call, Patch
+from litellm_glm.plugin.search import search_in
 from litellm_glm.reports import RESPONSE_KEY
+from litellm_glm.schema.jsontext import Json
 
 _REFUSAL = (
     "An item_reference in input cannot be honoured: earlier responses are not stored. Send the item itself "
@@ -27,16 +31,37 @@ def _cross(call: Call) -> Any:
         if not may_drop:
             raise as_litellm(UnsupportedRequest(_REFUSAL), call["model"])
         bridge.changes.append("item_reference: dropped")
-    items = without_signed_items(call["input"]) if isinstance(call["input"], list) else call["input"]
-    return bridge.cross(lambda: call.proceed(input=items), lambda response: _mended(response, bridge))
+    items, request = call["input"], dict(call["responses_api_request"])
+    tools = _objects(request.get("tools"))
+    bridge.search = search_in(tools, request.get("tool_choice"))
+    if bridge.search and bridge.search.required:
+        request.pop("tool_choice", None)  # it is no function, so there is nothing to force
+    bridge.custom_tools = frozenset(_custom_names([*tools, *_objects(items)]))
+    agent = ((options.get("proxy_server_request") or {}).get("headers") or {}).get("user-agent")
+    bridge.wants_overflow_event = bool(call["stream"]) and str(agent).lower().startswith("codex")
+    items = without_signed_items(items) if isinstance(items, list) else items
+    translate = partial(call.proceed, input=items, responses_api_request=request)
+    return bridge.cross(translate, lambda response: _mended(response, bridge))
+
+
+def _objects(given: object) -> list[Json]:
+    return [each for each in given if isinstance(each, dict)] if isinstance(given, list | tuple) else []
+
+
+def _custom_names(holders: list[Json]) -> Iterator[str]:
+    """Tools may also lie in a namespace, or in an item of the input."""
+    for holder in holders:
+        if holder.get("type") == "custom":
+            yield str(holder.get("name"))
+        yield from _custom_names(_objects(holder.get("tools")))
 
 
 def _mended(response: Any, bridge: Bridge) -> Any:
     with BRIDGE.guard():
         if not isinstance(response, litellm.ResponsesAPIResponse):
-            events.mend_stream(response)
+            events.mend_stream(response, bridge)
             return response
-        events.mend_output(response)
+        events.mend_output(response, bridge)
         if bridge.report:
             response.provider_specific_fields = {RESPONSE_KEY: bridge.report}  # type: ignore[attr-defined]
     return response
@@ -62,6 +87,6 @@ BRIDGE = Patch(
     needs=("model", "input", "responses_api_request", "custom_llm_provider"),
     applies=lambda call: call["custom_llm_provider"] == PROVIDER,
     around=_cross,
-    loss="on Responses, an item_reference is dropped unseen, strict clients reject the reasoning, "
-    "and a fallback may continue half an answer",
+    loss="on Responses, an item_reference is dropped unseen, web search and custom tools fail, "
+    "strict clients reject the reasoning, and a fallback may continue half an answer",
 )

@@ -9,9 +9,7 @@ from litellm_glm.plugin.shared import STORE
 
 def _sift(call: Call) -> Any:
     field = "messages" if call["input"] is None else "input"
-    is_responses_fallback = field == "input" and bool(call["fallback_depth"])
-    model, provider = str(call["model"]), call["custom_llm_provider"]
-    sifting = Sifting(call[field], model, provider, is_responses_fallback=is_responses_fallback)
+    sifting = Sifting(call[field], str(call["model"]), call["custom_llm_provider"])
     return call.proceed(**{field: sifting.sifted(STORE.read(sifting.wanted))}) if sifting.wanted else call.proceed()
 
 

@@ -1,4 +1,4 @@
-"""Lets a fallback take over a Messages or Responses stream that has carried only reasoning.
+"""Lets a fallback take over a Messages or Responses stream that has carried only reasoning or pulses.
 
 The Router would refuse, or start a second response inside the first. Here the client gets one response: GLM's
 reasoning is closed as its first block, and the fallback's blocks follow.
@@ -11,20 +11,19 @@ from dataclasses import replace
 from typing import Any
 
 from litellm_glm.plugin.exceptions import allows_takeover
-from litellm_glm.plugin.patches.events import ENDINGS, Mender
+from litellm_glm.plugin.frames import event_in, frame_of
+from litellm_glm.plugin.patches.events import ENDINGS, Mender, is_pulse
 from litellm_glm.plugin.patches.patch import Call, Patch
-from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
 _ROUTER_STREAMS = "litellm.router_rust.invoke.streaming"
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")
 _FRAME_END = re.compile(rb"\r?\n\r?\n")
-_DATA = re.compile(rb"^data: ?(\{.*)", re.MULTILINE)
 
 
 def _follows_our_reasoning(call: Call) -> bool:
     mender = getattr(call["source_iterator"], "mender", None)
-    return isinstance(mender, Mender) and mender.has_reasoned
+    return isinstance(mender, Mender) and mender.has_opened
 
 
 def _on_responses(call: Call) -> AsyncGenerator[Any, None]:
@@ -59,12 +58,16 @@ async def _after_reasoning_item(mender: Mender, fallback: AsyncGenerator[Any, No
             while mender.ready:
                 yield mender.ready.popleft()
             kind = getattr(event, "type", None)
-            if kind in ENDINGS:
+            if kind in _OPENINGS and not is_pulse(event):
+                continue
+            if mender.item is None:
+                yield event
+            elif kind in ENDINGS:
                 response = event.response.model_copy(update={"output": [mender.item, *event.response.output]})
                 yield event.model_copy(update={"response": response})
             elif (index := getattr(event, "output_index", None)) is not None:
                 yield event.model_copy(update={"output_index": index + 1})
-            elif kind not in _OPENINGS:
+            else:
                 yield event
 
 
@@ -81,21 +84,16 @@ async def _after_thinking_block(fallback: AsyncGenerator[bytes, None]) -> AsyncG
 
 def _moved_on(frame: bytes, usage: Json) -> Iterator[bytes]:
     """The fallback's frame as part of the message that has begun. `usage` keeps what its own start said."""
-    found = _DATA.search(frame)
-    event = (found and jsontext.decode(found[1])) or {}
+    event = event_in(frame)
     if event.get("type") == "message_start":
         usage |= event["message"].get("usage") or {}
-        yield _frame({"type": "content_block_stop", "index": 0})
+        yield frame_of({"type": "content_block_stop", "index": 0})
     elif event.get("type") == "message_delta":
-        yield _frame(event | {"usage": usage | (event.get("usage") or {})})
+        yield frame_of(event | {"usage": usage | (event.get("usage") or {})})
     elif "index" in event:
-        yield _frame(event | {"index": event["index"] + 1})
+        yield frame_of(event | {"index": event["index"] + 1})
     else:
         yield frame + b"\n\n"
-
-
-def _frame(event: Json) -> bytes:
-    return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), jsontext.encode(event))
 
 
 ON_RESPONSES = Patch(
