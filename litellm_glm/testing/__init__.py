@@ -10,6 +10,7 @@ from litellm_glm.testing.player import Player
 from litellm_glm.testing.raw import DONE, DROP, KEEP_ALIVE, Body, Events, Pause
 from litellm_glm.testing.refusals import Refusal
 from litellm_glm.testing.server import LoopbackServer, Request
+from litellm_glm.testing.software import Software
 from litellm_glm.testing.turns import Call, Turn, Usage
 from litellm_glm.testing.wire import chunk, completion
 
@@ -31,6 +32,7 @@ __all__ = [
     "Reply",
     "Request",
     "SimulatedHost",
+    "Software",
     "Turn",
     "Usage",
     "chunk",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from litellm_glm.testing.raw import Json
+from litellm_glm.testing.software import LLAMACPP, OLLAMA, SGLANG, VLLM, Software
 
 _OPENAI_FIELDS = frozenset(
     {"model", "messages", "temperature", "top_p", "max_tokens", "max_completion_tokens", "stop", "n", "seed", "user"}
@@ -40,6 +41,7 @@ class Character:
     only_message_fields: frozenset[str] | None = None
     refused_values: Mapping[str, object] = field(default_factory=dict)  # each is a 400
     exclusive_fields: tuple[str, ...] = ()  # together they are a 400
+    software: Software | None = None  # given for a server that people run themselves
 
     def heeded(self, body: Json) -> Json:
         """The request without the constraints that this host takes and then ignores."""
@@ -89,16 +91,17 @@ CHARACTERS = {
         _PLAN,
         replace(_ZAI, name="bigmodel", tool_types=(*_ZAI.tool_types, "mcp")),
         replace(_PLAN, name="bigmodel-coding", tool_types=(*_ZAI.tool_types, "mcp")),
-        Character("vllm", reasoning_out=("reasoning",), reasoning_in=("reasoning",), honours_n=True),
-        Character("sglang", honours_n=True),
+        Character("vllm", reasoning_out=("reasoning",), reasoning_in=("reasoning",), honours_n=True, software=VLLM),
+        Character("sglang", honours_n=True, software=SGLANG),
         Character(
             "ollama",
             reasoning_out=("reasoning",),
             reasoning_in=("reasoning",),
             thinking_off=_NO_EFFORT,
             honours_choices=(),
+            software=OLLAMA,
         ),
-        Character("llamacpp", honours_choices=("none",)),
+        Character("llamacpp", honours_choices=(), software=LLAMACPP),  # `none` only switches its parser off
         Character(
             "openrouter",
             "/api/v1",

@@ -10,7 +10,7 @@ from litellm_glm.testing.turns import Turn
 
 
 def generate(turn: Turn, body: Json, character: Character, model: Model) -> Turn:
-    turn = _with_thinking(turn, body, character, model)
+    turn = with_thinking(turn, body, character, model)
     stop = body.get("stop") or []
     turn = _until_stop(turn, [stop] if isinstance(stop, str) else stop)
     limit = body.get("max_tokens") or (None if character.vendor else body.get("max_completion_tokens"))
@@ -22,15 +22,20 @@ def output_tokens(turn: Turn) -> int:
     return sum(map(count_tokens, [turn.reasoning, turn.text, *calls]))
 
 
-def _with_thinking(turn: Turn, body: Json, character: Character, model: Model) -> Turn:
+def expects_reasoning(body: Json, character: Character, model: Model) -> bool:
     if model.thinking == "always":
-        # Its template has no such switch: the model thinks, and the server no longer looks for the reasoning.
         switch = "chat_template_kwargs.enable_thinking"
-        leaks = turn.reasoning and switch in character.thinking_off and value_at(body, switch) is False
-        return replace(turn, reasoning="", text=f"{turn.reasoning}</think>{turn.text}") if leaks else turn
+        return not (switch in character.thinking_off and value_at(body, switch) is False)
     unasked = character.thinking_on is not None and not any_matches(body, character.thinking_on)
-    off = model.thinking == "none" or unasked or any_matches(body, character.thinking_off)
-    return replace(turn, reasoning="") if off else turn
+    return not (model.thinking == "none" or unasked or any_matches(body, character.thinking_off))
+
+
+def with_thinking(turn: Turn, body: Json, character: Character, model: Model) -> Turn:
+    if expects_reasoning(body, character, model):
+        return turn
+    # Where the template has no such switch, the model thinks, and the server no longer looks for the reasoning.
+    leaked = f"{turn.reasoning}</think>" if turn.reasoning and model.thinking == "always" else ""
+    return replace(turn, reasoning="", text=leaked + turn.text)
 
 
 def _until_stop(turn: Turn, stops: list[str]) -> Turn:

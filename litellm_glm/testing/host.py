@@ -7,13 +7,15 @@ from collections.abc import Callable
 from cachetools import LRUCache
 
 from litellm_glm.testing.characters import CHARACTERS, Character
-from litellm_glm.testing.generation import generate, output_tokens
+from litellm_glm.testing.generation import expects_reasoning, generate, output_tokens, with_thinking
+from litellm_glm.testing.models import MODELS, Model
 from litellm_glm.testing.player import Player
 from litellm_glm.testing.prompts import PrefixCache, count_tokens, render_prompt, render_turn
 from litellm_glm.testing.raw import Body, Events, Json
 from litellm_glm.testing.refusals import Refusal
 from litellm_glm.testing.rules import refusal_for, refuse, serving_model
-from litellm_glm.testing.server import LoopbackServer, Request
+from litellm_glm.testing.server import ChatServer, Request
+from litellm_glm.testing.serving import is_only_words, serve
 from litellm_glm.testing.turns import Turn, Usage
 from litellm_glm.testing.wire import Answer, lay_out_refusal
 
@@ -22,7 +24,7 @@ Reply = _Fixed | Callable[[Json], _Fixed]
 _REMEMBERED_REQUEST_IDS = 10_000
 
 
-class SimulatedHost(LoopbackServer):
+class SimulatedHost(ChatServer):
     """A GLM host at `url`, inside a `with` block. Without replies, a `Player` answers."""
 
     def __init__(
@@ -68,32 +70,47 @@ class SimulatedHost(LoopbackServer):
 
     def respond(self, request: Request) -> Body | Events:
         body, character = request.body, self.character
-        if request.method != "POST" or request.path.partition("?")[0] != f"{character.path}/chat/completions":
+        route, software = (request.method, request.path.partition("?")[0]), character.software
+        if software and route == ("GET", f"{character.path}/models"):
+            refusal = self._check_key(request)
+            models = [{"id": name, "object": "model", "owned_by": software.owned_by} for name in MODELS]
+            return lay_out_refusal(refusal, body) if refusal else Body({"object": "list", "data": models})
+        if route != ("POST", f"{character.path}/chat/completions"):
             return Body({"status": 404, "error": "Not Found", "path": request.path}, 404)
         if refusal := self._check_key(request) or refusal_for(body, character) or self._check_request_id(body):
             return lay_out_refusal(refusal, body)
         model = serving_model(body, character)
         prompt = render_prompt(body, character, model)
+        if count_tokens(prompt) > model.context and software and software.trims_history:
+            prompt = render_prompt(body | {"messages": body["messages"][-1:]}, character, model)
         if count_tokens(prompt) > model.context:
             return lay_out_refusal(refuse(character, 1261), body)
 
         reply = self._next_reply(body)
         if isinstance(reply, Refusal):
             return lay_out_refusal(reply, body)
-        if not isinstance(reply, Turn):
-            return reply
-        turn = generate(reply, body, character, model)
+        return self._answer(reply, body, model, prompt).lay_out() if isinstance(reply, Turn) else reply
+
+    def _answer(self, scripted: Turn, body: Json, model: Model, prompt: str) -> Answer:
+        character, software = self.character, self.character.software
+        if software and is_only_words(scripted):
+            meant, thinks = with_thinking(scripted, body, character, model), expects_reasoning(body, character, model)
+            turn, steps, written = serve(meant, body, software, thinks=thinks)
+        else:
+            turn = generate(scripted, body, character, model)
+            steps, written = None, output_tokens(turn)
+        cached = self._cache.serve(body["model"], prompt, render_turn(turn))
         choices = (body.get("n") or 1) if character.honours_n else 1
         usage = turn.usage or Usage(
             prompt=count_tokens(prompt),
-            completion=output_tokens(turn) * choices,
-            cached=self._cache.serve(body["model"], prompt, render_turn(turn)),
+            completion=written * choices,
+            cached=0 if software and not software.reports_cache else cached,
             reasoning=count_tokens(turn.reasoning or turn.text.rpartition("</think>")[0]) * choices,
         )
         if self.record:
             self.usages.append(usage)
-        splits_calls = not character.vendor or bool(body.get("tool_stream") and model.tool_stream)
-        return Answer(turn, usage, body, character, choices, splits_calls).lay_out()
+        splits_calls = bool(body.get("tool_stream") and model.tool_stream) if character.vendor else steps is None
+        return Answer(turn, usage, body, character, choices, splits_calls, steps)
 
     def _check_key(self, request: Request) -> Refusal | None:
         given = request.headers.get("authorization")

@@ -25,6 +25,10 @@ class Request:
     content: bytes = field(repr=False)
     method: str = "POST"
 
+    @property
+    def lists_models(self) -> bool:
+        return self.method == "GET" and self.path.partition("?")[0].endswith("/models")
+
 
 class LoopbackServer:
     """Serves inside a `with` block. A subclass supplies `respond`."""
@@ -85,11 +89,36 @@ class LoopbackServer:
             self._changed.wait_for(lambda: not self._open, _CLOSING_SECONDS)
         self._raise_failure()
 
+    def _note(self, request: Request) -> None:
+        with self._changed:
+            self.request_count += 1
+            if self.record:
+                self.requests.append(request)
+
     def _raise_failure(self) -> None:
         # Otherwise a failed assertion in a script would pass for a fault of the host.
         failure, self._failure = self._failure, None
         if failure:
             raise failure
+
+
+class ChatServer(LoopbackServer):
+    """Counts the requests for its list of models apart, since a client may or may not make one."""
+
+    def __init__(self, *, port: int = 0, record: bool = True) -> None:
+        super().__init__(port=port, record=record)
+        self.listing_count = 0
+
+    def reset(self) -> None:
+        self.listing_count = 0
+        super().reset()
+
+    def _note(self, request: Request) -> None:
+        if request.lists_models:
+            with self._changed:
+                self.listing_count += 1
+        else:
+            super()._note(request)
 
 
 class _Listener(socketserver.ThreadingTCPServer):
@@ -133,10 +162,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ValueError:
             self.send_error(400, "The length of the content cannot be read")
             return
-        with owner._changed:
-            owner.request_count += 1
-            if owner.record:
-                owner.requests.append(request)
+        owner._note(request)
         try:
             reply = owner.respond(request)
             self._pause(reply.delay)
