@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from litellm_glm.catalog.hosts import host_at
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.screen import Screen
 from litellm_glm.core.credentials import secrets_in
@@ -27,6 +26,7 @@ class Deployment:
     model: str
     endpoint: Endpoint
     key_variable: str | None
+    is_unknown: bool = False  # neither a setting nor the address says what kind of host it is, so it has to be asked
 
     @property
     def name(self) -> str:
@@ -54,7 +54,7 @@ class Deployment:
             lines.append(f"      api_base: {_yaml(self.address)}")
         if self.key_variable:
             lines.append(f"      api_key: {_yaml(f'os.environ/{self.key_variable}')}")
-        if host.name != "generic" or host_at(url) != host:
+        if not self.is_unknown:
             lines.append(f"    model_info: {{glm: {{host: {host.name}}}}}")
         lines += ["litellm_settings:", "  custom_provider_map: [{provider: glm, custom_handler: litellm_glm.handler}]"]
         return "\n".join(lines)
@@ -78,7 +78,7 @@ def find_deployment(
         screen.keep_secret(secret)
     variables = [key_env] if key_env else ["GLM_API_KEY", "ZAI_API_KEY"]
     variable = next((name for name in variables if os.environ.get(name, "").strip() == endpoint.key), None)
-    return Deployment(model, endpoint, variable)
+    return Deployment(model, endpoint, variable, is_unknown=not settings.host and endpoint.host.name == "generic")
 
 
 def key_named_by(key_env: str | None) -> str | None:

@@ -1,16 +1,32 @@
 import json
 import signal
 import threading
+from dataclasses import replace
 
 import litellm
 import pytest
 import yaml
 
 from litellm_glm.catalog.hosts import HOSTS
-from litellm_glm.testing import CHARACTERS, FAULTS, KEEP_ALIVE, Body, Events, Pause, Player, Refusal, Turn
+from litellm_glm.testing import (
+    CHARACTERS,
+    FAULTS,
+    KEEP_ALIVE,
+    Body,
+    Events,
+    Pause,
+    Player,
+    Refusal,
+    Turn,
+    Usage,
+    completion,
+)
 from tests.cli import processes
+from tests.simulator.asking import past_call
 from tests.support.processes import free_port
 from tests.support.samples import KEY, MESSAGES
+
+LONG_CALL = past_call("write_file", json.dumps({"path": "a", "text": " ".join(map(str, range(1300)))}))
 
 
 @pytest.fixture
@@ -55,9 +71,73 @@ def test_each_side_starts_cold_and_only_ours_gives_the_reasoning_back(doctor, ho
 def test_every_character_is_ready_when_normalized(doctor, host, character):
     host.play(character)
     result = doctor("--json", kind=character)
-    thinking = "n/a" if character.endswith("-coding") else "ok"
-    assert verdicts(result, "normalized") == dict.fromkeys(verdicts(result, "raw"), "ok") | {"thinking_off": thinking}
-    assert result.exit_code == 0
+    thinking = "n/a" if character.endswith("-coding") or character == "bedrock" else "ok"
+    others = {"thinking_off": thinking, "cache_hits": "no" if character == "ollama" else "ok"}
+    assert verdicts(result, "normalized") == dict.fromkeys(verdicts(result, "raw"), "ok") | others
+    assert (result.exit_code, json.loads(result.stdout)["missing_flags"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("server", "check", "detail"),
+    [
+        ("vllm", "cut_call", "a cut turn is given as whole"),
+        ("llamacpp", "white_space", 'it came as "   if done:\\n        return"'),
+        ("ollama", "white_space", 'it came as "    if done:\\n        return"'),
+    ],
+)
+def test_an_unnamed_server_is_recognised_and_its_parsers_damage_fails_only_raw(cli, host, server, check, detail):
+    host.play(server)
+    report = json.loads(cli("doctor", "--json", GLM_API_BASE=host.url, GLM_API_KEY=KEY).stdout)
+    assert (report["host"], host.listing_count) == (server, 1)
+    assert report["checks"][check]["raw"] == {"verdict": "fail", "detail": detail}
+    assert report["checks"][check]["normalized"] == {"verdict": "ok", "detail": ""}
+    assert "model_info" not in report["proxy_entry"]  # naming a reseller's server would make it cost nothing
+
+
+@pytest.mark.parametrize(
+    ("turn", "verdict"),
+    [
+        (Body(completion(finish="tool_calls", tool_calls=[LONG_CALL], usage=Usage(9, 600))), "fail"),
+        (Body(completion(finish="tool_calls", tool_calls=[LONG_CALL], usage=Usage(9, 50))), "n/a"),
+        (Turn(reasoning=" ".join(map(str, range(2000)))), "n/a"),
+    ],
+    ids=["hidden", "not cut", "cut in the reasoning"],
+)
+def test_a_cut_call_passes_only_if_the_limit_cut_it_and_that_was_said(doctor, host, turn, verdict):
+    host.script(lambda body: turn if body["max_tokens"] == 600 else Player()(body))
+    assert verdicts(doctor("--json"), "normalized")["cut_call"] == verdict
+
+
+def test_a_named_host_is_not_asked_what_it_is(doctor, host):
+    host.play("vllm")
+    report = json.loads(doctor("--json", kind="generic").stdout)
+    assert (report["host"], host.listing_count) == ("generic", 0)
+    assert "host: generic" in report["proxy_entry"]
+
+
+@pytest.mark.parametrize(
+    ("server", "model", "lacking", "flag"),
+    [
+        ("sglang", "glm-5.2", "parses_calls", "--tool-call-parser glm47"),
+        ("sglang", "zai-org/GLM-4.6", "parses_calls", "--tool-call-parser glm45"),
+        ("vllm", "glm-5.2", "parses_reasoning", "--reasoning-parser glm45"),
+        ("vllm", "glm-5.2", "reports_cache", "--enable-prompt-tokens-details"),
+        ("sglang", "glm-5.2", "reports_cache", "--enable-cache-report"),
+    ],
+)
+def test_it_names_the_flag_that_a_server_lacks(doctor, host, server, model, lacking, flag):
+    character = CHARACTERS[server]
+    host.play(replace(character, software=replace(character.software, **{lacking: False})))
+    printed = doctor("--model", model, kind=server).stdout
+    assert printed.count("Start the server with:") == 1 and f"with:\n  {flag}\n" in printed
+
+
+def test_it_names_the_flags_for_which_vllm_refuses_tools(doctor, host):
+    refusal = Refusal(None, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser', 400)
+    host.play("vllm")
+    host.script(lambda body: refusal if "tools" in body else Player()(body))
+    (missing,) = json.loads(doctor("--json", kind="vllm").stdout)["missing_flags"]
+    assert missing["flag"] == "--enable-auto-tool-choice --tool-call-parser glm47"
 
 
 def test_a_host_that_enforces_constraints_passes_them_raw(doctor, host):
@@ -93,7 +173,7 @@ def test_a_fault_that_persists_fails_both(doctor, host):
     host.script(Player(["cut_arguments"]))
     result = doctor()
     assert result.exit_code == 1
-    assert "Failed even when normalized: Parallel calls, Streaming, Forced tool, Cache hits." in result.stdout
+    assert "Failed even when normalized: Parallel calls, Streaming, Exact white space," in result.stdout
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -112,9 +192,9 @@ def test_saved_fixtures_hold_every_request_and_audit_agrees_with_them(doctor, cl
 def test_it_announces_count_and_cost_before_any_request(doctor, host):
     result = doctor("--dry-run")
     assert (result.exit_code, host.connections) == (0, 0)
-    assert "15 small requests" in result.stderr and "about $0.0" in result.stderr
+    assert "19 small requests" in result.stderr and "about $0.0" in result.stderr
     progress = doctor().stderr
-    assert progress.index("15 small requests") < progress.index("[1/15]") < progress.index("[15/15]")
+    assert progress.index("19 small requests") < progress.index("[1/19]") < progress.index("[19/19]")
 
 
 def test_the_entry_that_it_prints_works(doctor, host, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -28,6 +29,9 @@ def run(screen: Screen, deployment: Deployment, *, timeout: float, save: Path | 
         _prepare(save)  # before any money is spent
 
     with Line(deployment.endpoint, timeout, screen) as line:
+        if deployment.is_unknown and (host := line.recognise(deployment.model)):
+            screen.note(f"The server says that it is {host.name}.\n")
+            deployment = replace(deployment, endpoint=replace(deployment.endpoint, host=host))
         visit = _Visit(screen, deployment, Sides(deployment, line), expected.requests, save)
         findings = examine(deployment, visit.ask)
     saved = f" Saved {count(len(visit.saved), 'fixture')} in {save}." if save else ""

@@ -1,29 +1,37 @@
 """What the doctor asks, and how it scores the answer. A new check is a new row."""
 
+import json
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.hosts import HOSTS
 from litellm_glm.catalog.models import model_for
 from litellm_glm.cli.doctor.sides import RAW, Trial
 from litellm_glm.cli.screen import count
 from litellm_glm.errors import HostError
 from litellm_glm.schema.jsontext import Json
 
+BYTES_PER_TOKEN = 4
 MAX_TOKENS = 4096  # reasoning counts towards it
 _MANUAL_LINES = 120  # about 2,000 tokens, since hosts do not cache short prompts
+_CUT_TOKENS = 600  # enough to think and begin a call, and far too few to end it
+_INDENTED = "    if done:\n        return\n"
 # A client written for OpenAI takes these in its stride.
 _HARMLESS = (Delta.PREAMBLE, Delta.REASONING_FIELD)
 
 
 @dataclass(frozen=True)
 class Score:
-    """`no`: the turn is sound, but the host lacks the feature. `n/a`: the model cannot have it."""
+    """`no`: the turn is sound, but the host lacks the feature. `n/a`: the model cannot have it, or did not show it."""
 
     verdict: Literal["ok", "no", "fail", "n/a"]
     detail: str = ""
+
+
+_HIDDEN_CUT = Score("fail", "a cut turn is given as whole")
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Check:
     request: Callable[[], Json]
     look: Callable[[Trial], Score] = lambda trial: Score("ok")  # at a turn that the core found sound
     warm: bool = False  # it is the conversation's second turn that is scored
+    cut: bool = False  # the turn is meant to end in `length`
 
     def score(self, trial: Trial) -> Score:
         outcome = trial.outcome
@@ -42,7 +51,7 @@ class Check:
                 return Score("fail", ", ".join(faults))
             return Score("fail", f"{type(outcome.error).__name__}: {outcome.error}")
         if (finish := outcome.completion["choices"][0]["finish_reason"]) not in ("stop", "tool_calls"):
-            return Score("fail", f"the turn was stopped ({finish})")
+            return _cut(trial) if self.cut and finish == "length" else Score("fail", f"the turn was stopped ({finish})")
         if trial.side == RAW and faults:
             return Score("fail", ", ".join(faults))
         score = self.look(trial)
@@ -62,12 +71,13 @@ def greeting() -> Json:
     return {"messages": [_user("Say OK.")], "max_tokens": 16}
 
 
-def _tool(name: str, description: str, key: str) -> Json:
-    parameters = {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
+def _tool(name: str, description: str, **strings: Json) -> Json:
+    properties = {key: {"type": "string", **more} for key, more in strings.items()}
+    parameters = {"type": "object", "properties": properties, "required": list(properties)}
     return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
 
 
-_TOOLS = [_tool("get_weather", "The weather in a city.", "city"), _tool("get_time", "The time at a place.", "place")]
+_TOOLS = [_tool("get_weather", "The weather in a city.", city={}), _tool("get_time", "The time at a place.", place={})]
 _WEATHER = "What is the weather in Paris?"
 _CITY = {
     "type": "object",
@@ -107,6 +117,28 @@ def _streamed(trial: Trial) -> Score:
     return Score("ok", count(len(events), "event"))
 
 
+def _exact(trial: Trial) -> Score:
+    if not (calls := trial.message.get("tool_calls")):
+        return Score("no", "text in place of a call")
+    text = str(json.loads(calls[0]["function"]["arguments"]).get("text"))
+    if text.split() != _INDENTED.split():
+        return Score("n/a", "the model wrote another text")
+    return Score("ok") if text == _INDENTED else Score("fail", f"it came as {json.dumps(text)}")
+
+
+def _cut(trial: Trial) -> Score:
+    """For a turn that the core found to be cut, which it may have told from the count of tokens alone."""
+    assert trial.fixture
+    if trial.side == RAW and b'"length"' not in trial.fixture.replies[-1].content:
+        return _HIDDEN_CUT
+    thought = trial.tokens.reasoning or len(trial.message.get("reasoning_content", "")) / BYTES_PER_TOKEN
+    return Score("n/a", "the limit came in the reasoning") if thought > 0.8 * _CUT_TOKENS else Score("ok")
+
+
+def _not_cut(trial: Trial) -> Score:
+    return _HIDDEN_CUT if trial.tokens.completion == _CUT_TOKENS else Score("n/a", "the turn did not meet the limit")
+
+
 def _without_thinking(trial: Trial) -> Score:
     if not (trial.message.get("reasoning_content", "").strip() or trial.tokens.reasoning):
         return Score("ok")
@@ -116,6 +148,8 @@ def _without_thinking(trial: Trial) -> Score:
     refused = Delta.THINKING_REQUIRED in trial.outcome.report.deltas
     if refused or any(model_for(name).thinking == "always" for name in names):
         return Score("n/a", "this model always thinks")
+    if HOSTS[trial.fixture.settings["host"]].switch == "least effort":
+        return Score("n/a", "this host has no switch for it")
     return Score("fail", "it still reasoned")
 
 
@@ -138,6 +172,27 @@ CHECKS = (
         "Streaming",
         _asking(_WEATHER, tools=_TOOLS, stream=True, stream_options={"include_usage": True}),
         _streamed,
+    ),
+    Check(
+        "white_space",
+        "Exact white space",
+        _asking(
+            "Call write_file with exactly this text, given here as JSON. Keep its indent and its last line break.\n"
+            f"{json.dumps(_INDENTED)}",
+            tools=[_tool("write_file", "Writes a file.", text={"examples": [_INDENTED]})],
+        ),
+        _exact,
+    ),
+    Check(
+        "cut_call",
+        "Cut call",
+        _asking(
+            "Call write_file at once, with the path count.txt and every number from 1 to 2000 as the text.",
+            tools=[_tool("write_file", "Writes a file.", path={}, text={"minLength": 5000})],
+            max_tokens=_CUT_TOKENS,
+        ),
+        _not_cut,
+        cut=True,
     ),
     Check(
         "forced_tool",

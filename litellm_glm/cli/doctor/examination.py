@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from litellm_glm.cli.deployment import Deployment
-from litellm_glm.cli.doctor.checks import CHECKS, Check, Score, follow_up, greeting
+from litellm_glm.cli.doctor.checks import BYTES_PER_TOKEN, CHECKS, Check, Score, follow_up, greeting
 from litellm_glm.cli.doctor.diagnosis import Problem, diagnose
+from litellm_glm.cli.doctor.flags import MissingFlag, missing_flags
 from litellm_glm.cli.doctor.sides import NORMALIZED, RAW, Trial
 from litellm_glm.cli.tokens import Tokens
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
 SIDES = (RAW, NORMALIZED)
-_BYTES_PER_TOKEN = 4
 _USUAL_OUTPUT_TOKENS = 300
 
 Ask = Callable[[str, str, Json], Trial]  # takes the request's name, its side and its fields
@@ -30,6 +30,7 @@ class Findings:
     answered_by: str | None = None
     scores: dict[str, dict[str, Score]] = field(default_factory=dict)  # by check, then by side
     warm_turns: dict[str, Trial] = field(default_factory=dict)  # by side
+    missing_flags: list[MissingFlag] = field(default_factory=list)
 
     @property
     def failed(self) -> list[Check]:
@@ -38,7 +39,7 @@ class Findings:
 
 def estimate() -> Estimate:
     requests = [greeting(), *(check.request() for check in CHECKS for _ in range(len(SIDES) * (1 + check.warm)))]
-    prompt = sum(len(jsontext.encode(request)) for request in requests) // _BYTES_PER_TOKEN
+    prompt = sum(len(jsontext.encode(request)) for request in requests) // BYTES_PER_TOKEN
     return Estimate(len(requests), Tokens(prompt, _USUAL_OUTPUT_TOKENS * len(requests)))
 
 
@@ -47,6 +48,7 @@ def examine(deployment: Deployment, ask: Ask) -> Findings:
     findings = Findings(diagnose(first.error, deployment), (first.completion or {}).get("model"))
     if findings.problem:
         return findings
+    raw: dict[str, Trial] = {}
     for check in CHECKS:
         findings.scores[check.name] = {}
         for side in SIDES:
@@ -57,4 +59,7 @@ def examine(deployment: Deployment, ask: Ask) -> Findings:
                 if trial.message:
                     findings.warm_turns[side] = trial
             findings.scores[check.name][side] = check.score(trial)
+            if side == RAW:
+                raw[check.name] = trial
+    findings.missing_flags = missing_flags(deployment.endpoint.host.name, deployment.model, raw)
     return findings

@@ -5,11 +5,13 @@ from contextlib import suppress
 
 import httpx
 
+from litellm_glm.catalog.hosts import Host
 from litellm_glm.catalog.limits import MAX_EVENT_BYTES
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.fixtures import SavedReply
 from litellm_glm.cli.screen import Screen
 from litellm_glm.core.endpoint import Endpoint
+from litellm_glm.core.servers import LISTING_TIMEOUT, Listing, Server
 from litellm_glm.errors import GLMError, HostTimeout, HostUnreachable, LimitExceeded
 
 
@@ -38,6 +40,17 @@ class Line(httpx.BaseTransport):
         if reply is None:
             raise httpx.ConnectError(str(self.failure))
         return httpx.Response(reply.status, content=reply.content)
+
+    def recognise(self, model: str) -> Host | None:
+        """The kind of server that its list of models says it is."""
+        listing = Listing(server := Server(), self._url)
+        with (
+            suppress(httpx.RequestError, httpx.InvalidURL, UnicodeError),
+            self._client.stream("GET", listing.url, timeout=LISTING_TIMEOUT) as response,
+        ):
+            all(map(listing.feed, response.iter_bytes()))
+        listing.close()
+        return server.host_for(model, self._url)
 
     def ask(self, content: bytes) -> SavedReply | None:
         """The reply, or None with the reason in `failure`."""

@@ -1,6 +1,7 @@
 """The two ways to ask the host: with an OpenAI request as it is, and through `wrap()`."""
 
 import time
+import uuid
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,8 @@ class Sides:
         self._model, self._host, self._line = deployment.model, deployment.endpoint.host.name, line
         http_client: Any = httpx.Client(transport=line)  # newer SDKs take httpx, but are typed for its fork
         # The line has the real address and key.
-        client = openai.OpenAI(base_url="http://glm.invalid", api_key="unused", max_retries=0, http_client=http_client)
+        address = f"http://{uuid.uuid4().hex}.invalid"  # of which nothing has been learnt
+        client = openai.OpenAI(base_url=address, api_key="unused", max_retries=0, http_client=http_client)
         self._wrapped = wrap(client, {"host": self._host})
 
     def ask(self, side: str, fields: Json) -> Trial:
@@ -56,7 +58,7 @@ class Sides:
         seconds, replies = time.monotonic() - started, self._line.replies[first:]
         if self._line.failure:
             return Trial(side, Outcome(Report(), error=self._line.failure), seconds, None)
-        settings = {"host": self._host, **({"reasks": 0} if side == RAW else {})}
+        settings = {"host": self._host, **({"reasks": 0, "raw_text": False} if side == RAW else {})}
         fixture = Fixture(settings=settings, request=request, replies=replies)
         return Trial(side, delivered or fixture.play(), seconds, fixture)
 

@@ -52,6 +52,7 @@ def findings_as_json(deployment: Deployment, findings: Findings) -> Json:
         "problem": findings.problem and asdict(findings.problem),
         "answered_by": findings.answered_by,
         "checks": {name: {side: asdict(each[side]) for side in SIDES} for name, each in findings.scores.items()},
+        "missing_flags": list(map(asdict, findings.missing_flags)),
         "warm_turn": {
             side: {"seconds": round(trial.seconds, 3), "tokens": asdict(trial.tokens), "cost": _cost(trial, deployment)}
             for side, trial in findings.warm_turns.items()
@@ -79,10 +80,13 @@ def show_findings(screen: Screen, deployment: Deployment, findings: Findings) ->
     warm = [[side.capitalize(), *_warm_cells(findings.warm_turns.get(side), deployment)] for side in SIDES]
     screen.table(["A warm turn", "Latency", "Reasoning tokens", "Cost"], warm)
     screen.say(f"\n{_LEGEND}", "dim")
+    for missing in findings.missing_flags:
+        screen.say(f"\n{missing.sign}. Start the server with:", WEAK)
+        screen.verbatim(f"  {missing.flag}")
     if findings.failed:
         screen.say(f"\nFailed even when normalized: {', '.join(check.title for check in findings.failed)}.", BAD)
         if deployment.endpoint.host.name == "generic":
-            screen.say("The address does not say what kind of host this is. If you know, name it with --host.")
+            screen.say("Nothing says what kind of host this is. If you know, name it with --host.")
     screen.say("\nPaste this into your proxy's configuration:\n", "bold")
     screen.verbatim(deployment.proxy_entry)
 
