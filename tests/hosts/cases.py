@@ -43,9 +43,9 @@ def says(answer, reasoning=THOUGHT):
 class Case:
     script: str
     _: KW_ONLY
-    text: str | None = ""  # None: any
+    text: str | None = ""  # None: as much as was written before the cut, here and for the reasoning
     calls: list = field(default_factory=list)
-    reasoning: str = THOUGHT
+    reasoning: str | None = THOUGHT
     then: str | None = None  # what the model writes when it is asked again, if not the same
     fails: bool = False
     request: dict = field(default_factory=dict)
@@ -76,9 +76,13 @@ class Case:
             return
         assert repr(outcome.calls) == repr(self.calls)  # which tells 1 from 1.0 and from True
         assert outcome.finish == ("length" if CUT in self.script else "tool_calls" if self.calls else "stop")
-        assert self.text is None or (outcome.text or "") == self.text
-        # A stream has already shown the reasoning of a first ask.
-        assert outcome.reasoning in (self.reasoning, self.reasoning * 2 if self.then else None)
+        thought, _, answer = self.scripts[0].partition("</think>")
+        text, reasoning = outcome.text or "", outcome.reasoning
+        assert text == self.text or (self.text is None and text and answer.startswith(text.rstrip("\ufffd")))
+        if self.reasoning is None:
+            assert reasoning and thought.startswith(reasoning)
+        else:  # a stream has already shown the reasoning of a first ask
+            assert reasoning in (self.reasoning, self.reasoning * 2 if self.then else None)
 
 
 def answering(text, **more):
@@ -106,6 +110,9 @@ CASES = {
     "empty_reasoning_before_a_call": Case(says(_DROP, ""), calls=_DROPPED, reasoning=""),
     "calls_after_a_preamble": Case(says(f"On it.{_DROP}{markup('now')}"), calls=[*_DROPPED, ("now", {})]),
     "tags_named_in_prose": answering("Calls open with `<tool_call>`, and `</think>` ends a thought."),
+    "older_markup": Case(says("\n" + _DROP.replace("<arg_", "\n<arg_").replace("</tool", "\n</tool")), calls=_DROPPED),
+    "end_token_spelled_out": answering("A turn ends with <|user|>"),
+    "indented_answer": answering("    a = 1\n\n\n    b = 2\n"),
     # Exact values
     "white_space": calling("save", text="    if a:\r\n\t好 🙂\n"),
     "quoted_string": calling("save", text='"yes"'),
@@ -118,6 +125,9 @@ CASES = {
     "cut_call": Case(says(_CUT_PURGE)),
     "cut_second_call": Case(says(_DROP + _CUT_PURGE)),
     "cut_after_split_characters": Case(says(_CUT_PURGE.replace("older than", "a旧🙂的"))),
+    "cut_between_calls": Case(says(_DROP + CUT + _CUT_PURGE.replace(CUT, ""))),
+    "cut_reasoning": Case(says("Yes.", f"Let me{CUT} think of it."), reasoning=None),
+    "cut_inside_a_character": Case(says(f"Well旧{CUT}🙂🙂 and no."), text=None),
     "cut_answer": Case(says(f"One, two,{CUT} three and four."), text=None),
     # Stop strings
     "stop_in_the_answer": Case(says("Here.HALT More."), text="Here.", request={"stop": ["HALT"]}),

@@ -11,6 +11,7 @@ class Relay(ChatServer):
         super().__init__()
         self.server, self.character = server, CHARACTERS[server.name]
         self.replies = []  # the status and the bytes so far, for each chat request
+        self.left_out = set()  # fields of a request, to play a gateway that does not pass them on
         self._scripts = []
 
     @property
@@ -31,9 +32,11 @@ class Relay(ChatServer):
         if request.method == "POST":
             script = self._scripts.pop(0) if len(self._scripts) > 1 else self._scripts[0]
             self.server.write(script(request.body) if callable(script) else script)
-        http, headers = self.server.http, {"content-type": "application/json"}
-        sent = http.build_request(request.method, request.path, content=request.content, headers=headers)
-        reply = http.send(sent, stream=True)
+        http, body = (
+            self.server.http,
+            {name: value for name, value in request.body.items() if name not in self.left_out},
+        )
+        reply = http.send(http.build_request(request.method, request.path, json=body or None), stream=True)
         if request.method == "POST":
             self.replies.append((reply.status_code, received))
         return Events(_passing(reply, received), reply.status_code, {"content-type": reply.headers["content-type"]})

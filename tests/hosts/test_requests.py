@@ -104,3 +104,16 @@ def test_without_raw_text_the_servers_parser_is_used(glm, relay):
 def test_json_with_thinking_off(glm):
     outcome = glm.ask('{"text": "好"}', reasoning_effort="none", **CASES["json_schema"].request)
     assert (outcome.text, outcome.report.deltas) == ('{"text": "好"}', [])
+
+
+@pytest.mark.parametrize("name", ["cut_call", "cut_second_call"])
+def test_without_raw_text_a_hidden_cut_still_shows(glm, server, name):
+    fields = CASES[name].fields(server.tokens_of)
+    outcome = glm.ask(*CASES[name].scripts, **fields, settings={"raw_text": False})
+    assert (outcome.calls, outcome.finish) == ([], "length")
+
+
+def test_a_gateway_that_leaves_out_what_we_added(glm, relay):
+    relay.left_out = {"logprobs", "tool_choice"}
+    outcome = glm.ask(says(markup("save", text="好 🙂")), tools=TOOLS)
+    assert (outcome.calls, outcome.reasoning, relay.request_count) == ([("save", {"text": "好 🙂"})], THOUGHT, 1)
