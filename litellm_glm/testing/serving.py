@@ -1,6 +1,5 @@
 """A turn on somebody's own server: the model writes tokens, and the server's parser decides what is sent."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +13,6 @@ from litellm_glm.testing.turns import Turn
 
 _TAG = rb"</?(?:think|tool_call|arg_key|arg_value)>"
 _TOKEN = re.compile(rb"%b|(?:(?!%b).){1,%d}" % (_TAG, _TAG, BYTES_PER_TOKEN), re.DOTALL)
-_Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 class Step(NamedTuple):
@@ -73,9 +71,11 @@ def _until_stopped(words: str, body: Json) -> tuple[str, str]:
 
 
 def _steps(span: Span, software: Software) -> Iterator[Step]:
-    tokens, decoder = tokens_of(span.words), _Decoder("replace")
+    tokens, held = tokens_of(span.words), b""
     for count, (token, shown) in enumerate(zip(tokens, _shown(tokens, software), strict=True), 1):
-        text = decoder.decode(token)
+        # Text waits for the token that ends its last character.
+        text = (held := held + token).decode(errors="ignore")
+        text, held = (text, b"") if text.encode() == held else ("", held)
         calls = [span.call] if span.call and count == len(tokens) else []
         parsed = Turn(text * (span.kind == "text"), reasoning=text * (span.kind == "reasoning"), calls=calls)
         yield Step(shown, parsed)

@@ -82,7 +82,7 @@ class Case:
         if self.reasoning is None:
             assert reasoning and thought.startswith(reasoning)
         else:  # a stream has already shown the reasoning of a first ask
-            assert reasoning in (self.reasoning, self.reasoning * 2 if self.then else None)
+            assert reasoning in (self.reasoning, self.reasoning * outcome.report.asks)
 
 
 def answering(text, **more):
