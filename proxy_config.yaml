@@ -6,7 +6,7 @@ model_list:
     litellm_params:
       model: glm/glm-5.2
       api_key: os.environ/ZAI_API_KEY
-      keepalive_seconds: 10 # calls are held until they are whole, and load balancers drop silent streams
+      keepalive_seconds: 10 # for when the host itself is silent: load balancers drop idle streams
   - model_name: glm-5.3
     litellm_params:
       model: glm/glm-5.3

@@ -55,7 +55,7 @@ def test_every_route_reads_the_settings(client, host, route):
     fields = {"generationConfig": {"topP": 0.125}} if route == "gemini" else {}
 
     assert ask(client, route, "on-vllm", **fields).status_code == 200
-    assert [body["top_p"] for body in host.bodies] == [0.125]
+    assert [body["top_p"] for body in host.bodies if "messages" in body] == [0.125]
 
 
 @pytest.mark.parametrize("route", [*ROUTES, "health"])
@@ -122,4 +122,4 @@ def test_geminis_options_reach_a_host_that_takes_them(client, host, config, sent
     host.play("generic")
 
     assert ask(client, "gemini", "on-vllm", generationConfig=config).status_code == 200
-    assert {name: host.bodies[0].get(name) for name in sent} == sent
+    assert {name: host.bodies[-1].get(name) for name in sent} == sent

@@ -11,6 +11,7 @@ from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.bridge import Bridge
 from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.history import without_signed_items
+from litellm_glm.plugin.items import readable
 from litellm_glm.plugin.patches import events
 from litellm_glm.plugin.patches.patch import Call, Patch
 from litellm_glm.plugin.search import search_in
@@ -39,7 +40,7 @@ def _cross(call: Call) -> Any:
     bridge.custom_tools = frozenset(_custom_names([*tools, *_objects(items)]))
     agent = ((options.get("proxy_server_request") or {}).get("headers") or {}).get("user-agent")
     bridge.wants_overflow_event = bool(call["stream"]) and str(agent).lower().startswith("codex")
-    items = without_signed_items(items) if isinstance(items, list) else items
+    items = readable(without_signed_items(items), bridge.changes) if isinstance(items, list) else items
     translate = partial(call.proceed, input=items, responses_api_request=request)
     return bridge.cross(translate, lambda response: _mended(response, bridge))
 
