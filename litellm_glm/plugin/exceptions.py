@@ -85,7 +85,7 @@ def is_spent_quota(exception: BaseException | None) -> bool:
     return isinstance(exception, _QUOTA_SPENT)
 
 
-def allows_takeover(exception: object) -> bool:
+def allows_takeover(exception: Exception) -> bool:
     """Whether this ended a stream of ours that had carried only reasoning."""
     return type(exception) in _PLAIN_TYPES and bool(vars(exception)["is_pre_first_chunk"])
 

@@ -70,7 +70,9 @@ class _Chunks(opening.Source):
         exchange = self.invocation.exchange
         if not self._begun and self.invocation.must_fail_in_stream(error):
             exchange.head.settle({})
-            self._take(Batch([Pulse()], last=False))
+            # Not a pulse: newer versions of LiteLLM allow no context window fallback once an event has gone out.
+            self._ready.append(exchange.head.chunk() | {"provider_specific_fields": {}})
+            self._begun = True
         if not self._begun:
             raise self.invocation.failed(error) from error
         # On the other APIs, merged reasoning has gone out as text, which no fallback may continue.

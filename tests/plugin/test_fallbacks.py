@@ -28,7 +28,6 @@ def after_reasoning(code):
         (Refusal(1261), "from openai"),
         (Refusal(1301), "from anthropic"),
         (after_reasoning(1302), "It builds."),
-        (after_reasoning(1261), "from openai"),
         (after_reasoning(1301), "from anthropic"),
     ],
 )

@@ -30,11 +30,8 @@ def _on_responses(call: Call) -> AsyncGenerator[Any, None]:
     source = call["source_iterator"]
     with ON_RESPONSES.guard():
         source.collected_chat_completion_chunks.clear()  # or their usage is added to that of the answer delivered
-    changes: Json = {"output_started": False} if call["output_started"] else {}
-    # Newer versions of LiteLLM wrap an overflow in an error of their own, which rules a fallback out.
-    if allows_takeover(ours := getattr(call["e"], "original_exception", None)):
-        changes["e"] = ours
-    return _after_reasoning_item(source.mender, call.proceed(**changes))
+    fallback = call.proceed(output_started=False) if call["output_started"] else call.proceed()
+    return _after_reasoning_item(source.mender, fallback)
 
 
 def _follows_our_thinking(call: Call) -> bool:
