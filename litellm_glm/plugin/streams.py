@@ -150,10 +150,11 @@ class AsyncChunks(_Chunks):
             self._unfinished_on = None
             self._fail(error)
         except asyncio.CancelledError:
-            if self._begun:
-                self.close()
-            else:
+            if self.invocation.in_proxy:  # newer proxies cancel the opening when the client leaves, and bill nothing
+                self._unfinished_on = asyncio.get_running_loop()
+            elif not self._begun:
                 self.invocation.account.enter_failure()
+            self.close()
             raise
 
     def _allow_takeover(self) -> None:
