@@ -120,7 +120,7 @@ def test_a_document_reaches_the_model_only_as_the_guardrails_left_it(post, host,
 
 
 def test_a_document_that_no_guardrail_has_read_is_not_sent_to_glm_as_a_fallback(post, host):
-    host.script(Refusal(1302), Turn("Fine."))
+    host.script(Refusal(1000), Turn("Fine."))
     history = [{"role": "user", "content": [TEXT_BLOCKS["search result"](SSN), {"type": "text", "text": "Go."}]}]
 
     response = post("messages", "zai", False, messages=history, guardrails=["mask-input"], fallbacks=["glm"])
