@@ -10,7 +10,7 @@ from pytest import approx
 from litellm_glm.catalog.models import MODELS
 from litellm_glm.testing import Refusal, Turn
 from tests.plugin.routes import BROKEN, COST, PEER_COST, SOUND, USAGE, both_ways, every_route, through
-from tests.support.doors import sdk_target
+from tests.support.doors import deployment, sdk_target
 from tests.support.samples import MESSAGES, TOOLS
 
 
@@ -114,7 +114,7 @@ def test_the_model_that_answered_sets_the_price(host, ledger, stream):
 def test_a_router_does_not_zero_the_price_of_a_name_that_it_registers(host):
     host.play("generic")
     host.script(SOUND)
-    router = litellm.Router([{"model_name": "quantised", "litellm_params": sdk_target(host, "glm-5.2-awq")}])
+    router = litellm.Router([deployment(host, "glm-5.2-awq", name="quantised")])
     try:
         assert router.completion("quantised", MESSAGES)._hidden_params["response_cost"] == approx(COST)
     finally:
