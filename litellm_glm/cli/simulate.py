@@ -48,6 +48,8 @@ class _TellingHost(SimulatedHost):
         self._player, self._telling = player, threading.Lock()
 
     def respond(self, request: Request) -> Body | Events:
+        if request.lists_models:
+            return super().respond(request)
         with self._telling:
             before = Counter(self._player.injected)
             reply = super().respond(request)

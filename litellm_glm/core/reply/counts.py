@@ -26,7 +26,7 @@ def check_counts(reading: Reading, body: Json, plan: Plan) -> None:
     prompt, written = (reading.usage.tokens[name] for name in ("prompt_tokens", "completion_tokens"))
     drafts = list(reading.drafts.values())
 
-    if plan.target.host.trims_history and 0 < prompt < _fewest_tokens(map(text_of, body["messages"])):
+    if plan.target.host.trims_history and 0 < prompt < _fewest_tokens(map(text_of, plan.messages)):
         message = "The server cut the conversation to fit its context. Shorten it, or give the server a longer context."
         raise HostError(message, failure=Failure.CONTEXT_OVERFLOW)
     if reading.raw == "tool_choice" and 0 < prompt < _fewest_tokens(_words_of(body)):

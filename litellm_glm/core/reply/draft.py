@@ -129,7 +129,7 @@ class Draft:
     def _settle_think_tags(self, text: str, reasoning_tokens: int | None) -> None:
         """Read the text again if the whole reply shows that its tags were taken wrongly."""
         plan, think = self._plan, None
-        counted_none = reasoning_tokens == 0 and not self.transcript  # SGLang counts none without a parser
+        counted_none = reasoning_tokens == 0 and not plan.target.host.raw_text  # SGLang counts none without a parser
         if not (counted_none and self.words.thought_in_tags):
             if counted_none or not plan.thinks or plan.target.host.vendor or not lost_its_opening_tag(text):
                 return

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Iterator
 
 from litellm_glm.catalog.deltas import Delta
+from litellm_glm.core.reply.gaps import GapFiller
 from litellm_glm.core.reply.holes import HoleFiller
 from litellm_glm.core.reply.markup import END_TOKENS
 from litellm_glm.core.reply.text import THINK, THINK_END, ThinkTags
@@ -31,7 +32,7 @@ class Transcript:
         self.count = 0  # of tokens
         self.begins_with_answer: bool | None = None  # None until the parser has said
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a token may be part of a character
-        self._filler = HoleFiller()
+        self._gaps, self._filler = GapFiller(), HoleFiller()
         self._first_field: str | None = None  # in which the parser wrote
         self._unsorted = ""
         self._end_token = ""  # which is text after all if another token follows
@@ -44,15 +45,21 @@ class Transcript:
     def take(self, tokens: list[Json], parsed: Json, *, last: bool) -> tuple[str, str]:
         """The reasoning and the text in these tokens. `parsed` is what the server's parser has made of them so far."""
         self.count += len(tokens)
-        parts = []
+        parts: list[str | None] = []
         for token in tokens:
             is_end = token["token"] in END_TOKENS
-            parts += [self._end_token, "" if is_end else self._decoder.decode(_bytes_of(token))]
+            data = _bytes_of(token)
+            parts += filter(None, [self._end_token])
+            parts.append("" if is_end else self._decoder.decode(data) if data else None)
             self._end_token = token["token"] if is_end else ""
-        for field, words in _fields(parsed):
+        fields = list(_fields(parsed))
+        for field, words in fields:
             self._first_field = self._first_field or field
             self._filler.hear(field, words)
-        text = self._filler.feed("".join(parts), last=last)
+        raw = self._gaps.feed(parts, "".join(words for _, words in fields), is_json=bool(parsed.get("tool_calls")))
+        if raw is None:
+            raise CharactersLost
+        text = self._filler.feed(raw, last=last)
         if self._filler.is_stuck:
             raise CharactersLost
 

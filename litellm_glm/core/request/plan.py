@@ -112,7 +112,9 @@ class Plan:
         if self.format and not self.may_call:
             body |= self.format.native(target)
         # The servers' parsers lose a call to a stop string, and vLLM's even to one that never comes.
-        if self.stops and not (variation.own_stops or (target.host.raw_text and "tools" in body)):
+        # Ollama leaves a stop string's tokens out of its logprobs.
+        spoils = target.host.raw_text and ("tools" in body or self.raw_text(variation))
+        if self.stops and not (variation.own_stops or spoils):
             body["stop"] = list(self.stops[: target.host.max_stops])
             if len(self.stops) > target.host.max_stops:
                 target.journal.changed(f"stop: {target.host.max_stops} sent, the rest applied to the reply")
