@@ -36,7 +36,8 @@ class Server:
         self.folder, self.port = folder, None
         self._flags = (self.flags if flags is None else flags).split()
         self._running, self._script = ExitStack(), None
-        self.http = httpx.Client(timeout=120, trust_env=False)
+        # A kept connection may be one that llama.cpp is just closing.
+        self.http = httpx.Client(timeout=120, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
 
     def close(self):
         self._running.close()

@@ -70,8 +70,10 @@ def test_the_doctor_names_the_missing_flags(lacking):
 
 @pytest.mark.parametrize("way", ["named-sync", "unnamed-async-stream"])
 @pytest.mark.parametrize("name", ["answer_without_tools", "split_characters", "white_space", "cut_call", "fenced_call"])
-def test_turns_are_right_without_them(lacking, run, name, way):
+def test_turns_are_right_without_them(lacking, run, name, way, request):
     (relay, missing), case = lacking, CASES[name]
+    if (relay.server.name, name) == ("llamacpp", "answer_without_tools") and way.endswith("stream"):
+        request.applymarker(pytest.mark.xfail(strict=True, reason="the reasoning goes out as text"))
     fields = case.fields(relay.server.tokens_of)
     outcome = Way(way, relay, relay.server.model, run).ask(*case.scripts, **fields)
     if fields["tools"] and _VLLM_TOOLS in missing:

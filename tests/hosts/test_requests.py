@@ -2,6 +2,7 @@
 
 import openai
 import pytest
+from litellm import ContextWindowExceededError
 
 from tests.hosts.cases import CASES, THOUGHT, TOOLS, markup, says
 from tests.hosts.servers import CONTEXT
@@ -70,7 +71,7 @@ def test_a_history_that_does_not_fit(glm, server):
         user("Go on."),
     ]
     outcome = glm.ask(HELLO, messages=history)
-    assert "ContextWindowExceeded" in repr(outcome.error) or "context_length_exceeded" in repr(outcome.error)
+    assert isinstance(outcome.error, ContextWindowExceededError) or outcome.error.code == "context_length_exceeded"
 
 
 @pytest.mark.parametrize("off", [{"reasoning_effort": "none"}, {"thinking": {"type": "disabled"}}], ids=str)
