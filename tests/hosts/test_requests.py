@@ -71,7 +71,7 @@ def test_a_history_that_does_not_fit(glm, server):
         user("Go on."),
     ]
     outcome = glm.ask(HELLO, messages=history)
-    assert isinstance(outcome.error, ContextWindowExceededError) or outcome.error.code == "context_length_exceeded"
+    assert isinstance(outcome.error, ContextWindowExceededError) or "Shorten" in str(outcome.error)  # wrap()
 
 
 @pytest.mark.parametrize("off", [{"reasoning_effort": "none"}, {"thinking": {"type": "disabled"}}], ids=str)
