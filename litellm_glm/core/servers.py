@@ -64,8 +64,15 @@ class Listing:
         """Whatever came, or did not, this never fails the request: an unknown server is a generic one."""
         with suppress(LimitExceeded, TypeError, KeyError, AttributeError):
             models = jsontext.decode(bytes(self._body))["data"]
-            self._server.owners = {str(model["id"]): str(model.get("owned_by")) for model in models}
+            self._server.owners = {str(model["id"]): _owner_of(model) for model in models}
         self._server.listing_due = time.monotonic() + _RETRY_AFTER if self.status in _PASSING_STATUSES else math.inf
+
+
+def _owner_of(model: jsontext.Json) -> str:
+    """Ollama tags every model, and gives its namespace as the owner: `unsloth` for `hf.co/unsloth/glm:latest`."""
+    owner, (path, _, name) = str(model.get("owned_by")), str(model["id"]).rpartition("/")
+    # Gateways list `z-ai/glm-5.2:free` in the same way, but without a registry in front.
+    return str(HOSTS["ollama"].owned_by) if ":" in name and path.endswith(f".co/{owner}") else owner
 
 
 def _is_private(address: str) -> bool:

@@ -168,3 +168,15 @@ def test_a_history_that_ollama_has_cut(ask, counted, failure):
 def test_an_assistant_message_that_ends_the_history_stays_a_finished_turn(ask, host, last):
     (body,) = ask(Said("Hi"), host=host, messages=[*MESSAGES, {"role": "assistant", "content": "Earlier."}]).sent
     assert body["messages"][-1]["role"] == last
+
+
+def test_a_stop_string_is_ours_to_find_even_without_tools(ask):
+    played = ask(written("Hm.</think>Here.HALT More.", finish="stop"), host="ollama", tools=None, stop=["HALT"])
+    assert (played.text, played.sent[0].get("stop")) == ("Here.", None)
+
+
+def test_a_server_without_a_parser_counts_no_reasoning_and_is_not_believed(ask):
+    end = chunk(finish="stop", usage=Usage(10, 9))
+    end["usage"]["completion_tokens_details"] = {"reasoning_tokens": 0}
+    reply = frames(chunk(content="<think>Hm.</think>It is late."), end, DONE)
+    assert ask(reply, host="sglang", tools=None, settings={"raw_text": False}).text == "It is late."

@@ -1,8 +1,10 @@
 """An address that nothing has named is asked, once, what server it is."""
 
+import json
+
 import pytest
 
-from litellm_glm.core.servers import Server, server_at
+from litellm_glm.core.servers import Listing, Server, server_at
 from litellm_glm.testing import Body, LoopbackServer, completion
 from tests.support.samples import MESSAGES
 
@@ -58,3 +60,14 @@ def test_a_named_host_is_not_asked(door):
 def test_only_a_private_address_is_taken_to_cost_nothing(address, own):
     host = Server({"glm:latest": "library"}).host_for("glm", address)
     assert (host.name, host.own_hardware) == ("ollama", own)
+
+
+@pytest.mark.parametrize(
+    ("model", "owner", "name"), [("hf.co/unsloth/glm:Q4", "unsloth", "ollama"), ("z-ai/glm:free", "z-ai", None)]
+)
+def test_ollama_is_known_by_a_model_from_hugging_face(model, owner, name):
+    server = Server()
+    asking = Listing(server, "http://gpu-box:8000/v1/chat/completions")
+    asking.feed(json.dumps({"data": [{"id": model, "owned_by": owner}]}).encode())
+    asking.close()
+    assert getattr(server.host_for(model, "http://gpu-box:8000"), "name", None) == name
