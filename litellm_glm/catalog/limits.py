@@ -2,6 +2,7 @@
 
 MAX_EVENT_BYTES = 16 * 2**20  # one stream event, or one plain reply
 MAX_TURN_CHARS = 16 * 2**20  # reasoning, text and arguments together
+MAX_KEPT_BYTES = 16 * 2**20  # one reply that is kept for a capture
 MAX_CALLS = 1024
 MAX_NAME_CHARS = 2**16  # a tool's name that comes in pieces
 MAX_CHOICES = 128

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.limits import MAX_KEPT_BYTES
 from litellm_glm.core.credentials import public_headers
 from litellm_glm.core.reply.calls import names_meant
 from litellm_glm.core.reply.counts import check_counts
@@ -38,6 +39,7 @@ class Ask:
             raise InvalidRequest("The request holds a value that cannot be written as JSON.") from None
         self.status = 200
         self.headers: dict[str, str] = {}  # of the reply, without secrets
+        self.received = bytearray()  # only if the caller keeps replies, and not far past the limit
         self.reading = Reading(plan, plan.raw_text(variation), self._host_error)
         self.error: GLMError | None = None  # why its reply cannot be delivered
         self._plan, self._caller = plan, plan.caller
@@ -108,6 +110,8 @@ class Ask:
     def feed(self, data: bytes) -> bool:
         """Returns whether these bytes held payload, and not just a keep-alive."""
         size = self.reading.size
+        if self._caller.keeps_replies and len(self.received) <= MAX_KEPT_BYTES:
+            self.received += data
         if self.status >= 300:
             self._refusal += data
             self._cut_off = len(self._refusal) > _LONGEST_REFUSAL

@@ -16,5 +16,6 @@ class Caller:
     names_stop: bool = False  # the caller's API says which stop string matched, which no host tells us
     raw_input_tools: Mapping[str, str] = field(default_factory=dict)  # tool: the key that raw input is put under
     never_refuses_history: bool = False  # a refusal would block the conversation for good, so the model is told instead
+    keeps_replies: bool = False  # each ask keeps the bytes that it was sent
     address: str = ""  # where the asks go; a turn is given back only to the address that wrote it
     max_output: int | None = None  # the host's own cap on output tokens, if it is known

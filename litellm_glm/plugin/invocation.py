@@ -18,7 +18,7 @@ from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.core.exchange import Exchange
 from litellm_glm.drive.job import Job
 from litellm_glm.errors import GLMError, redacted
-from litellm_glm.plugin import PROVIDER, callback, models, prices, search
+from litellm_glm.plugin import PROVIDER, callback, capture, models, prices, search
 from litellm_glm.plugin.billing import Bill
 from litellm_glm.plugin.deployment import settings_of
 from litellm_glm.plugin.exceptions import OVERFLOW_CODE, as_litellm
@@ -61,6 +61,7 @@ class Invocation:
             self._secrets = secrets_in(endpoint.url, self._transport.headers)
             models.prepare_model(self.model)
             request = request_in(arguments, self._bridge, host) | {"model": self.model, "stream": stream}
+            self._request, self._capture_folder = request, capture.folder(self.logging.model_call_details)
             caller = Caller(
                 tenant_of(self._params, replace(endpoint, key=self._transport.key)),
                 self._transport.timeout.read,
@@ -71,6 +72,7 @@ class Invocation:
                 names_stop=self.api == "messages",
                 raw_input_tools=raw_input_tools(request, self._bridge),
                 never_refuses_history=self.api in ("messages", "responses"),
+                keeps_replies=self._capture_folder is not None,
                 address=endpoint.url,
                 # For Z.ai's own API our table is better than LiteLLM's.
                 max_output=None if host.vendor else prices.row_on(host, self.model).get(_CAP),
@@ -97,6 +99,7 @@ class Invocation:
     def succeeded(self) -> Json:
         """The completion, once the loggers have been told of it."""
         assert self.exchange.completion
+        self._capture(None)
         report = self.log_report()
         self._bridge.report = for_client(report) if self.in_proxy else report
         completion: Json = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self._bridge.report}}
@@ -132,6 +135,7 @@ class Invocation:
             self.account.log_if_nobody_does(loop, ModelResponse(model=self.model, usage=Usage(**tokens)))
 
     def exception(self, error: GLMError) -> Exception:
+        self._capture(error)
         if self.exchange.asks:
             self._log_reply(_evidence(self.exchange.asks[-1]))
         report = self.logging.model_call_details[FAILED_KEY] = self.log_report()
@@ -155,6 +159,11 @@ class Invocation:
             report |= {"preamble": None, "dropped_calls": []}
         details[LOG_KEY] = report
         return report
+
+    def _capture(self, error: GLMError | None) -> None:
+        if folder := self._capture_folder:
+            self._capture_folder = None  # a stream's failure may be told twice
+            capture.save(folder, self.exchange, self._request, error, self._secrets)
 
     def _log_reply(self, body: bytes | None) -> None:
         if body:

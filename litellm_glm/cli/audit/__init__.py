@@ -1,12 +1,14 @@
 """`litellm-glm audit`."""
 
-from litellm_glm.cli.audit import view
+from pathlib import Path
+
+from litellm_glm.cli.audit import folder, view
 from litellm_glm.cli.audit.layouts import Saved, read_reply, read_request
 from litellm_glm.cli.audit.source import Source
 from litellm_glm.cli.exits import Exit, Stop
-from litellm_glm.cli.fixtures import Fixture, Outcome
 from litellm_glm.cli.screen import Screen
 from litellm_glm.errors import GLMError, InvalidRequest, InvalidSettings, LimitExceeded
+from litellm_glm.fixtures import Fixture, Outcome
 from litellm_glm.library import deltas_present, normalize_response
 from litellm_glm.reports import Report
 from litellm_glm.schema.jsontext import Json
@@ -15,6 +17,10 @@ from litellm_glm.schema.jsontext import Json
 def run(screen: Screen, path: str, request_path: str | None, host: str | None, *, strict: bool) -> Exit:
     if path == request_path == "-":
         raise Stop("The reply and the request cannot both come from standard input.")
+    if path != "-" and Path(path).is_dir():
+        if request_path or host:
+            raise Stop("--request and --host are for one reply. A folder's fixtures have their own.")
+        return folder.run(screen, path, strict=strict)
     request = read_request(Source.read(request_path)) if request_path else None
     source = Source.read(path)
     try:

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from litellm_glm.cli.audit.source import DONE, Source, Value
 from litellm_glm.cli.exits import Stop
-from litellm_glm.cli.fixtures import Fixture, SavedReply
 from litellm_glm.cli.screen import count
 from litellm_glm.errors import quoted
+from litellm_glm.fixtures import Fixture, SavedReply
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 

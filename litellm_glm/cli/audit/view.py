@@ -4,8 +4,8 @@ import json
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.cli.audit.layouts import Saved
-from litellm_glm.cli.fixtures import Outcome
 from litellm_glm.cli.screen import BAD, GOOD, WEAK, Screen, count
+from litellm_glm.fixtures import Outcome
 from litellm_glm.schema.jsontext import Json
 
 _STYLES = {"repair": GOOD, "ask again": BAD, "deliver": WEAK}

@@ -8,11 +8,11 @@ import httpx
 from litellm_glm.catalog.hosts import Host
 from litellm_glm.catalog.limits import MAX_EVENT_BYTES
 from litellm_glm.cli.exits import Exit, Stop
-from litellm_glm.cli.fixtures import SavedReply
 from litellm_glm.cli.screen import Screen
 from litellm_glm.core.endpoint import Endpoint
 from litellm_glm.core.servers import LISTING_TIMEOUT, Listing, Server
 from litellm_glm.errors import GLMError, HostTimeout, HostUnreachable, LimitExceeded
+from litellm_glm.fixtures import SavedReply
 
 
 class Line(httpx.BaseTransport):

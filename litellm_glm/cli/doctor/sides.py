@@ -11,9 +11,9 @@ import openai
 from litellm_glm.cli.deployment import Deployment
 from litellm_glm.cli.doctor.line import Line
 from litellm_glm.cli.exits import Exit, Stop
-from litellm_glm.cli.fixtures import Fixture, Outcome
 from litellm_glm.cli.tokens import Tokens
 from litellm_glm.client.wrapping import wrap
+from litellm_glm.fixtures import Fixture, Outcome
 from litellm_glm.reports import Report, report
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
