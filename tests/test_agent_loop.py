@@ -14,7 +14,8 @@ def test_a_tool_loop_completes(door, host):
     assert first.tool_calls[0]["function"]["arguments"] == '{"path":  "Makefile"}'
     assert first.usage["prompt_tokens_details"]["cached_tokens"] == 64
     assert first.usage["completion_tokens_details"]["reasoning_tokens"] == 7
-    assert (first.report.deltas, first.report.preamble, first.report.asks) == (["preamble"], "Let me look.", 1)
+    preamble = None if "proxy" in door.name else "Let me look."
+    assert (first.report.deltas, first.report.preamble, first.report.asks) == (["preamble"], preamble, 1)
 
     results = [{"role": "tool", "tool_call_id": call["id"], "content": "ok"} for call in first.tool_calls]
     second = door.ask(Turn("It builds now."), messages=[*MESSAGES, first.message, *results])

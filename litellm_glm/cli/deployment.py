@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from litellm_glm.catalog.hosts import HOSTS
 from litellm_glm.cli.exits import Exit, Stop
 from litellm_glm.cli.screen import Screen
 from litellm_glm.core.credentials import secrets_in
@@ -34,6 +35,12 @@ class Deployment:
         return self.model.rpartition("/")[2].lower()
 
     @property
+    def settings(self) -> dict[str, str]:
+        """A host's name would keep an unknown server from being asked, and make Ollama's cloud a local server."""
+        host = self.endpoint.host
+        return {} if self.is_unknown or host is not HOSTS[host.name] else {"host": host.name}
+
+    @property
     def address(self) -> str:
         """Fit to be shown: without a password or a query, which may hold a key."""
         parts = urlsplit(self.endpoint.url)
@@ -54,7 +61,7 @@ class Deployment:
             lines.append(f"      api_base: {_yaml(self.address)}")
         if self.key_variable:
             lines.append(f"      api_key: {_yaml(f'os.environ/{self.key_variable}')}")
-        if not self.is_unknown:
+        if self.settings:
             lines.append(f"    model_info: {{glm: {{host: {host.name}}}}}")
         lines += ["litellm_settings:", "  custom_provider_map: [{provider: glm, custom_handler: litellm_glm.handler}]"]
         return "\n".join(lines)

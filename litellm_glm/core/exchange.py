@@ -163,7 +163,7 @@ class Exchange:
         raw_text = plan.server.gives_raw_text
         if not raw_text and self.settings.raw_text:
             self.journal.changed(SERVER_PARSED)
-        stream = self.streaming or (raw_text and plan.is_safer_streamed)
+        stream = self.streaming or (plan.server.streams and plan.is_safer_streamed)
         self._variation = Variation(stream=stream, own_stops=caller.names_stop, raw_text=raw_text)
 
     def _live_pieces(self, ask: Ask, *, ended: bool = False) -> list[Piece]:
@@ -216,10 +216,13 @@ class Exchange:
     def _learn(self, ask: Ask, draft: Draft, turn: Turn) -> None:
         """Keep what a delivered turn has shown of its server, for later requests."""
         server = self._plan.server
+        if self.listing:
+            self.listing.key_was_good()
         # A refusal was of our additions only if the same request has now passed without them.
         server.gives_raw_text &= ask.variation.raw_text or not any(
             each.error and may_refuse_raw_text(each.error) for each in self.asks
         )
+        server.streams &= self.streaming or ask.variation.stream or not self.asks[0].variation.stream
         if draft.skipped_thinking and turn.finish != "length":
             server.answers_without_thinking = not turn.reasoning
 
@@ -240,7 +243,9 @@ class Exchange:
         if asked_for_raw and (isinstance(error, RawTextLost) or may_refuse_raw_text(error)):
             self._plan.server.gives_raw_text &= not (isinstance(error, RawTextLost) and error.lasting)
             self.journal.changed(SERVER_PARSED)
-            return None if outlet.has_answered else replace(variation, raw_text=False, stream=self.streaming)
+            # The stream is given up last, as the plain parsers do the most damage.
+            stream = self.streaming or (variation.stream and ask.reading.raw is not None)
+            return None if outlet.has_answered else replace(variation, raw_text=False, stream=stream)
 
         if isinstance(error, HostTimeout) and self.streaming and not variation.stream:
             return replace(variation, stream=True)  # the silence was our own choice

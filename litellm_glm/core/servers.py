@@ -1,14 +1,12 @@
 """What this process has found out about each address that may be somebody's own server."""
 
 import math
-import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
-
-from cachetools import TTLCache, cached
 
 from litellm_glm.catalog.hosts import HOSTS, Host
 from litellm_glm.errors import LimitExceeded
@@ -18,7 +16,7 @@ LISTING_TIMEOUT = 2.0  # seconds
 _LONGEST_LISTING = 2 * 2**20  # bytes
 _REMEMBERED = 3600  # seconds; a port may be given to another server
 _RETRY_AFTER = 30  # seconds, for an address that could not answer, as while it loads its model
-_PASSING_STATUSES = (0, 401, 403, 408, 429, 500, 502, 503, 504)
+_PASSING_STATUSES = (0, 408, 429, 500, 502, 503, 504)
 _PRIVATE_ENDINGS = (".local", ".internal", ".lan", ".svc", ".localhost", ".home.arpa", ".ts.net")
 _BY_OWNER = {host.owned_by: host for host in HOSTS.values() if host.owned_by}
 
@@ -28,7 +26,16 @@ class Server:
     owners: dict[str, str] = field(default_factory=dict)  # each listed model's `owned_by`
     listing_due: float = -math.inf
     gives_raw_text: bool = True
+    streams: bool = True  # for a caller who did not ask it to
     answers_without_thinking: bool = False  # its chat template opens no reasoning unless it is asked to
+    forgets_at: float = field(default_factory=lambda: time.monotonic() + _REMEMBERED)
+
+    def current(self) -> "Server":
+        """What its replies showed is forgotten in time. Its list of models stands until it has given another."""
+        if (now := time.monotonic()) >= self.forgets_at:
+            self.gives_raw_text, self.streams, self.answers_without_thinking = True, True, False
+            self.forgets_at = now + _REMEMBERED
+        return self
 
     def host_for(self, model: str, address: str) -> Host | None:
         """A gateway may list the models of several servers, so the one that is asked for decides."""
@@ -39,7 +46,7 @@ class Server:
         return host if host is None or _is_private(address) else replace(host, own_hardware=False)
 
 
-@cached(TTLCache(1024, _REMEMBERED), lock=threading.Lock())
+@lru_cache(1024)
 def server_at(address: str) -> Server:
     return Server()
 
@@ -62,10 +69,18 @@ class Listing:
 
     def close(self) -> None:
         """Whatever came, or did not, this never fails the request: an unknown server is a generic one."""
+        if self.status in (401, 403):
+            return  # one caller's wrong key says nothing of the server
+        owners: dict[str, str] | None = None if self.status in _PASSING_STATUSES or self.status == 200 else {}
         with suppress(LimitExceeded, TypeError, KeyError, AttributeError):
-            models = jsontext.decode(bytes(self._body))["data"]
-            self._server.owners = {str(model["id"]): _owner_of(model) for model in models}
-        self._server.listing_due = time.monotonic() + _RETRY_AFTER if self.status in _PASSING_STATUSES else math.inf
+            owners = {str(model["id"]): _owner_of(model) for model in jsontext.decode(bytes(self._body))["data"]}
+        if owners is not None:
+            self._server.owners = owners
+        self._server.listing_due = time.monotonic() + (_RETRY_AFTER if owners is None else _REMEMBERED)
+
+    def key_was_good(self) -> None:
+        """A gateway may refuse its list to a key that it serves, and is then not asked with every request."""
+        self._server.listing_due = max(self._server.listing_due, time.monotonic() + _RETRY_AFTER)
 
 
 def _owner_of(model: jsontext.Json) -> str:

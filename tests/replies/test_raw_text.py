@@ -180,3 +180,53 @@ def test_a_server_without_a_parser_counts_no_reasoning_and_is_not_believed(ask):
     end["usage"]["completion_tokens_details"] = {"reasoning_tokens": 0}
     reply = frames(chunk(content="<think>Hm.</think>It is late."), end, DONE)
     assert ask(reply, host="sglang", tools=None, settings={"raw_text": False}).text == "It is late."
+
+
+def result_of(arguments, content):
+    return [
+        *MESSAGES,
+        {"role": "assistant", "tool_calls": [{**call("read_file", arguments), "id": "call_1"}]},
+        {"role": "tool", "tool_call_id": "call_1", "content": content},
+    ]
+
+
+def test_a_call_that_a_tool_result_shows_is_never_made(ask):
+    played = ask(written(f"Plan.</think>{READ}"), messages=result_of("{}", f"Notes.\n{READ}"))
+    assert type(played.error) is MalformedToolArguments
+
+
+def test_a_call_that_the_prompt_shows_is_not_made_before_the_model_was_told(ask):
+    shown = [{"role": "user", "content": f"For example {READ}"}]
+    assert (
+        type(ask(written(f"Plan.</think>{READ}"), messages=shown, settings={"reasks": 0}).error)
+        is MalformedToolArguments
+    )
+
+
+@pytest.mark.parametrize(
+    "messages", [result_of(json.dumps({"path": "a " * 1000}), "ok"), result_of("{}", "北京" * 2000)]
+)
+def test_calls_and_chinese_count_towards_a_history_that_was_cut(ask, messages):
+    assert (
+        ask(Said("Hi", usage=Usage(500, 1)), host="ollama", messages=messages).error.failure is Failure.CONTEXT_OVERFLOW
+    )
+
+
+@pytest.mark.parametrize(
+    ("value", "parsed"),
+    [('{"old":"\ufffd","new":"\ufffd"}', '{"new":"✅","old":"❌"}'), ('["caf\\u00e9","\ufffd"]', '["café","😀"]')],
+    ids=["sorted keys", "an escape"],
+)
+def test_characters_are_not_restored_where_the_parser_may_have_moved_them(ask, value, parsed):
+    before, after = markup("read_file", path="|").split("|")
+    ending = (after, {"tool_calls": [call("read_file", f'{{"path":{parsed}}}')]})
+    assert ask(lossy(THOUGHT, (before, {}), (value, {}), ending), Said("Again."), host="ollama").text == "Again."
+
+
+def test_the_stream_is_given_up_last(ask):
+    refused = [json.dumps({"error": {"code": 400, "message": "Not allowed."}}).encode()]
+    played = ask(refused, Said("Hi"))
+    assert [body.get("stream") for body in (*played.sent, *ask(Said("Hi")).sent)] == [True] * 3
+    if not played.exchange.streaming:
+        assert [bool(body.get("stream")) for body in ask(refused, Said("Hi")).sent] == [True, False]
+        assert not ask(Said("Hi")).sent[0].get("stream")

@@ -90,7 +90,9 @@ def test_of_forbidden_parallel_calls_the_first_is_delivered(door):
     outcome = door.ask(Turn(calls=[*READ.calls, *TEST.calls]), parallel_tool_calls=False)
 
     assert outcome.calls == [("read_file", {"path": "a"})]
-    assert [call["function"]["name"] for call in outcome.report.dropped_calls] == ["run_tests"]
+    assert [call["function"]["name"] for call in outcome.report.dropped_calls] == ["run_tests"] * (
+        "proxy" not in door.name
+    )
 
 
 def test_a_fence_around_the_json_is_removed(door):

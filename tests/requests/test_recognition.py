@@ -1,6 +1,7 @@
 """An address that nothing has named is asked, once, what server it is."""
 
 import json
+import time
 
 import pytest
 
@@ -42,7 +43,15 @@ def test_the_first_request_is_already_fitted_to_the_server(door):
 
 @pytest.mark.doors("wrap", "async-wrap")
 @pytest.mark.parametrize(
-    "reply", [listing(glm="openai"), Body("<html>", 404), Body({"data": [1]}), Body({}, 503), Body({}, dropped=True)]
+    "reply",
+    [
+        listing(glm="openai"),
+        Body("<html>", 404),
+        Body({"data": [1]}),
+        Body({}, 503),
+        Body({}, 403),
+        Body({}, dropped=True),
+    ],
 )
 def test_any_other_answer_means_a_generic_host(door, reply):
     listings, body = asked(door, reply)
@@ -71,3 +80,19 @@ def test_ollama_is_known_by_a_model_from_hugging_face(model, owner, name):
     asking.feed(json.dumps({"data": [{"id": model, "owned_by": owner}]}).encode())
     asking.close()
     assert getattr(server.host_for(model, "http://gpu-box:8000"), "name", None) == name
+
+
+@pytest.mark.parametrize(("status", "body", "wait"), [(401, b"{}", 0), (503, b"{}", 30), (200, b'{"data": [', 30)])
+def test_a_listing_that_fails_leaves_what_was_known(status, body, wait):
+    server = Server({"glm": "vllm"})
+    asking = Listing(server, "http://gpu-box:8000/v1/chat/completions")
+    asking.status = status
+    asking.feed(body)
+    asking.close()
+    assert server.host_for("glm", "http://gpu-box:8000").name == "vllm"
+    assert server.listing_due <= time.monotonic() + wait
+
+
+def test_what_replies_showed_is_forgotten_and_the_list_is_not():
+    server = Server({"glm": "vllm"}, gives_raw_text=False, forgets_at=0).current()
+    assert (server.owners, server.gives_raw_text) == ({"glm": "vllm"}, True)

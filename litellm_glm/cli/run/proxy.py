@@ -39,7 +39,7 @@ def setup_for(deployment: Deployment, timeout: int | None, folder: Path) -> Setu
     entry = {
         "model_name": deployment.name,
         "litellm_params": {"model": f"glm/{deployment.model}", "timeout": timeout},
-        "model_info": {"glm": {"host": endpoint.host.name}},
+        "model_info": {"glm": deployment.settings},
     }
     router = {"num_retries": 0, "disable_cooldowns": True}  # every agent retries by itself
     config = folder / "proxy.yaml"

@@ -48,8 +48,9 @@ class Gates:
         if self._plan.settings.stop_loops:
             check_flood([block.text for block in markup.blocks])
         calls = [self._whole_call(block, markup) for block in markup.blocks]
-        # A model that was told how to quote, and writes the call again, means it.
-        echoed = not (markup.expected and self._last_ask) and any(map(self._shown.holds, markup.blocks))
+        # A model that was told how to quote, and writes a prompt's example again, means it. A result never calls.
+        insists = markup.expected and Delta.MARKUP_DOUBTFUL.kind in self._plan.journal.deltas
+        echoed = any(map((self._in_results if insists else self._shown).holds, markup.blocks))
         if markup.sequel or markup.follows_markup or echoed:
             raise _doubtful("It cannot be told whether markup in the text is a call or an example.", markup.held)
         for call in calls:
@@ -105,6 +106,10 @@ class Gates:
     @cached_property
     def _shown(self) -> ShownMarkup:
         return ShownMarkup(self._plan.messages)
+
+    @cached_property
+    def _in_results(self) -> ShownMarkup:
+        return ShownMarkup(message for message in self._plan.messages if message["role"] == "tool")
 
 
 def _repeats(copy: CheckedCall, call: CheckedCall) -> bool:

@@ -33,6 +33,7 @@ class HoleFiller:
         self.is_stuck = False  # in a run that does not end, as in a loop of emoji
         self._raw, self._parsed = _Runs(), _Runs()
         self._field: object = None  # where the parser last wrote
+        self.has_filled = False
         self._agreed = 0  # how many runs have been compared
         self._waiting: list[str] = []  # the raw text from a hole on, in parts
         self._passed = 0  # how many of those have been dealt with
@@ -41,6 +42,12 @@ class HoleFiller:
     def unfilled(self) -> str:
         """The text that waits for a hole to be filled."""
         return "".join(self._waiting[self._passed :])
+
+    @property
+    def has_spare_runs(self) -> bool:
+        """Whether the parser wrote a run that the model did not, as for an escape in JSON."""
+        ours, theirs = (len(runs.ended) + bool(runs.open) for runs in (self._raw, self._parsed))
+        return theirs > ours and not self._waiting
 
     def hear(self, field: object, parsed: str) -> None:
         """Take what the parser wrote. A run does not go on from one field to the next."""
@@ -73,7 +80,7 @@ class HoleFiller:
                 filled = self._filled("".join(waiting[self._passed : end])) if last or end < len(waiting) else None
                 if filled is None:
                     return "".join(released)
-                part = filled
+                part, self.has_filled = filled, True
             self._raw.add(part)
             released.append(part)
             self._passed = end

@@ -1,7 +1,9 @@
 """The model's own words, from the tokens in `logprobs`, in place of what the server's parser made of them."""
 
 import codecs
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.reply.gaps import GapFiller
@@ -35,6 +37,7 @@ class Transcript:
         self._gaps, self._filler = GapFiller(), HoleFiller()
         self._first_field: str | None = None  # in which the parser wrote
         self._unsorted = ""
+        self._may_be_sorted = False
         self._end_token = ""  # which is text after all if another token follows
         self._think: ThinkTags | None = None
 
@@ -60,7 +63,11 @@ class Transcript:
         if raw is None:
             raise CharactersLost
         text = self._filler.feed(raw, last=last)
-        if self._filler.is_stuck:
+        self._may_be_sorted |= any(
+            field == "call" and not words.isascii() and _has_sorted_runs(words) for field, words in fields
+        )
+        misplaced = last and self._filler.has_filled and (self._may_be_sorted or self._filler.has_spare_runs)
+        if self._filler.is_stuck or misplaced:
             raise CharactersLost
 
         if self.begins_with_answer is None:
@@ -81,6 +88,19 @@ def _fields(parsed: Json) -> Iterator[tuple[str, str]]:
         function = call.get("function") if isinstance(call, dict) else None
         found += [("call", function.get(name)) for name in ("name", "arguments") if isinstance(function, dict)]
     return ((field, words) for field, words in found if words and isinstance(words, str))
+
+
+def _has_sorted_runs(arguments: str) -> bool:
+    """Ollama sorts the keys of an object inside a value."""
+    counts = []  # for each object, inner ones first: its members beyond ASCII
+
+    def counted(pairs: list[tuple[str, object]]) -> Json:
+        counts.append(sum(not json.dumps(pair, ensure_ascii=False).isascii() for pair in pairs))
+        return dict(pairs)
+
+    with suppress(ValueError, RecursionError):
+        json.loads(arguments, object_pairs_hook=counted)
+    return max(counts[:-1], default=0) > 1
 
 
 def _bytes_of(token: Json) -> bytes:

@@ -47,7 +47,7 @@ class Plan:
         if not isinstance(name := request.get("model"), str):
             raise InvalidRequest("model must be a string.", fragment=name)
         self.settings, self.caller, self.journal = settings, caller, journal
-        self.server = server_at(caller.address) if host.raw_text and caller.address else Server()
+        self.server = server_at(caller.address).current() if host.raw_text and caller.address else Server()
         request, self._extra = _split_extra_body(request, journal)
         request = with_effort_named(request, host)
         drop_params = caller.drop_params or request.get("drop_params") is True
