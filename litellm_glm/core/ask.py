@@ -83,7 +83,7 @@ class Ask:
         stated = self.reading.usage
         if not self.reading.size or (stated and stated.tokens["completion_tokens"]):
             return stated
-        return estimated_usage(len(self.content), sum(draft.bytes_written for draft in self.reading.drafts.values()))
+        return estimated_usage(self.content, sum(draft.bytes_written for draft in self.reading.drafts.values()))
 
     @property
     def has_calls(self) -> bool:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from litellm_glm.schema.jsontext import Json
 
 _BYTES_PER_TOKEN = 4  # of UTF-8, which is near the mark for English, code and Chinese alike
+_TOKENS_PER_ATTACHMENT = 1600  # a screenshot; the size of its base64 says little
+_ATTACHMENT = re.compile(rb";base64,[A-Za-z0-9+/=]+")
 _COUNT = re.compile(r"([0-9]{1,15})(\.0)?")
 _TOKEN_COUNTS = ("prompt_tokens", "completion_tokens")
 _TOKEN_DETAILS = ("prompt_tokens_details", "completion_tokens_details")
@@ -28,7 +30,9 @@ def stated_usage(given: Json) -> Usage:
     return Usage(tokens, float(given["cost"]) if is_amount else None)
 
 
-def estimated_usage(bytes_sent: int, bytes_written: int) -> Usage:
+def estimated_usage(sent: bytes, bytes_written: int) -> Usage:
+    text, attachments = _ATTACHMENT.subn(b"", sent)
+    bytes_sent = len(text) + attachments * _TOKENS_PER_ATTACHMENT * _BYTES_PER_TOKEN
     prompt, completion = (math.ceil(size / _BYTES_PER_TOKEN) for size in (bytes_sent, bytes_written))
     return Usage({"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion})
 

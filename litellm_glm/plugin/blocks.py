@@ -6,8 +6,8 @@ from typing import Any
 import litellm
 from litellm.integrations.custom_guardrail import CustomGuardrail
 
-from litellm_glm.errors import quoted
 from litellm_glm.plugin import is_ours
+from litellm_glm.plugin.items import type_name
 from litellm_glm.plugin.patches import proxy
 from litellm_glm.schema.jsontext import Json
 
@@ -15,7 +15,7 @@ _TRANSLATED = ("text", "tool_use", "thinking", "redacted_thinking", "compaction"
 _FAILED = "[The tool call failed.]"
 
 
-def readable(messages: Any, changes: list[str], *, with_documents: bool) -> Any:
+def readable(messages: Any, changes: list[str], tools: list[Json], *, unguarded: bool) -> Any:
     """The cases, for a block in a message or in a tool's result:
 
     - One that the bridge translates stays. So does an image that it can: the core knows whether the model sees.
@@ -30,15 +30,17 @@ def readable(messages: Any, changes: list[str], *, with_documents: bool) -> Any:
         if kind in _TRANSLATED or (kind == "image" and _source(block).get("type") in ("base64", "url")):
             return block
         if kind == "tool_reference":
-            return _text(f"[The tool {block.get('tool_name')} is now loaded.]")
+            name = block.get("tool_name")  # guardrails do not read it
+            is_safe = unguarded or any(tool.get("name") == name for tool in tools)
+            return _text(f"[The tool {name} is now loaded.]" if is_safe else "[A tool is now loaded.]")
         if kind == "server_tool_use":
             return None  # its result follows, and says more
         text = _text_of(block)
-        if text is not None and with_documents:
+        if text is not None and unguarded:
             return _text(text)
-        changes.append(f"messages: a block of type {quoted(kind)} left out")
+        changes.append(f"messages: a block of type {type_name(kind)} left out")
         why = "it cannot be read here" if text is None else "it has not been checked for this model"
-        return _text(f"[A block of type {quoted(kind)} was left out: {why}. Say so if it matters.]")
+        return _text(f"[A block of type {type_name(kind)} was left out: {why}. Say so if it matters.]")
 
     return _mapped(messages, lowered)
 
@@ -60,8 +62,13 @@ def before_guardrails(data: Json, hook: Any) -> None:
         data["messages"] = _mapped(data.get("messages"), _as_text)
 
 
-def _as_text(block: Json) -> Json:
-    return block if (text := _text_of(block)) is None else _text(text)
+def _as_text(block: Json) -> Json | None:
+    """A fallback gets this too, so it has to stay a request that Anthropic takes."""
+    if block.get("type") == "server_tool_use" and block.get("name") == "web_search":
+        return None  # its result becomes text, and a use may not stand without one
+    if (text := _text_of(block)) is None:
+        return block
+    return _text(text) | {name: block[name] for name in block.keys() & {"cache_control"}}
 
 
 def _mapped(messages: Any, change: Callable[[Json], Json | None]) -> Any:
@@ -87,7 +94,9 @@ def _text_of(block: Json) -> str | None:
         return "\n".join(filter(None, [_heading("Document", block, "title", "context"), body]))
     if kind == "search_result":
         return f"{_heading('Search result', block, 'title', 'source')}\n{_joined(content)}"
-    if kind == "web_search_tool_result" and isinstance(content, list):
+    if kind == "web_search_tool_result":
+        if not isinstance(content, list):
+            return "\n[A web search failed.]"
         sources = [_heading("Source", each, "title", "url") for each in content if isinstance(each, dict)]
         return "\n".join(["\n[The web was searched.]", *sources])
     return None
@@ -107,6 +116,8 @@ def _joined(content: object) -> str:
 
 def _with_failure(result: Json) -> Json:
     content = result.get("content")
+    if not isinstance(content, str | list | None):
+        content = "[Its result was left out: it is neither text nor blocks.]"
     marked = [_text(_FAILED), *content] if isinstance(content, list) else f"{_FAILED}\n{content or ''}"
     return result | {"content": marked}
 

@@ -48,7 +48,8 @@ class Ending:
         if self._bridge.matched_stop is not None and stop.get("stop_reason") == "end_turn":
             stop.update(stop_reason="stop_sequence", stop_sequence=self._bridge.matched_stop)
         if searched:
-            holder["usage"] = {**(holder.get("usage") or {}), "server_tool_use": {"web_search_requests": 1}}
+            count = 1 if self._bridge.sources else 0  # as it is billed
+            holder["usage"] = {**(holder.get("usage") or {}), "server_tool_use": {"web_search_requests": count}}
 
     def _search_blocks(self) -> list[Json]:
         """A request that exists to search gets them even without a source, or its text would pass for results."""

@@ -100,12 +100,16 @@ class Invocation:
         """The completion, once the loggers have been told of it."""
         assert self.exchange.completion
         self._capture(None)
+        if self._bridge.sources is not None:
+            self._bridge.sources = search.sources_in(self.exchange.completion)
+            if not self._bridge.sources and self._bridge.search and self._bridge.search.required:
+                self.exchange.journal.changed("web_search: the host gave no results")
         report = self.log_report()
         self._bridge.report = for_client(report) if self.in_proxy else report
         completion: Json = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self._bridge.report}}
         self._bridge.matched_stop = self.exchange.matched_stop
-        if self._bridge.sources is not None:
-            self._bridge.sources = search.sources_in(completion)
+        if self.bridged:
+            completion.pop("web_search", None)  # the bridge drops it, and LiteLLM's log redaction would miss it
         self._log_reply(self.exchange.asks[-1].plain_reply or jsontext.encode(completion))
         if completion["choices"][0]["finish_reason"] == "content_filter":
             self.account.hand_over()  # to a content policy fallback

@@ -233,3 +233,21 @@ def test_other_clients_keep_their_400_with_the_words_that_they_look_for(gateway,
 
 def test_codex_keeps_the_status_of_any_other_failure(gateway):
     assert gateway.ask("responses", Refusal(1302), stream=True, agent=CODEX).status == 429
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"type": "compaction", "encrypted_content": "abc"},
+        {"type": "tool_search_output", "call_id": "call_1", "tools": []},
+        {"role": "user", "content": [{"type": "input_text", "text": "Look."}, {"type": "input_video", "url": "a"}]},
+        {"role": "user", "content": [{"type": "input_image", "file_id": "file_1"}]},
+    ],
+)
+def test_the_model_is_told_of_whatever_else_the_responses_bridge_drops(gateway, item):
+    assert "left out" in read(gateway, "responses", [MESSAGES[1], item, MESSAGES[1]])
+
+
+def test_a_dated_search_tool_is_a_search(gateway, host):
+    read(gateway, "responses", [MESSAGES[1]], tools=[{"type": "web_search_2025_08_26"}])
+    assert [tool["type"] for tool in host.bodies[-1]["tools"]] == ["web_search"]

@@ -48,7 +48,9 @@ class LongCall:
 
 @pytest.mark.parametrize("reasoning", ["Hm.", ""], ids=["after reasoning", "before any output"])
 @pytest.mark.parametrize("route", ["chat", "messages", "responses", "gemini"])
-def test_when_the_client_leaves_the_host_is_stopped_and_billed_once(logging_proxy, host, ledger, route, reasoning):
+def test_when_the_client_leaves_the_host_is_stopped_and_billed_once(
+    logging_proxy, host, peers, ledger, route, reasoning
+):
     host.script((call := LongCall(reasoning)).reply)
     path, body = request_on(route, "then-gpt", ledger.mark, stream=True)
     connection = http.client.HTTPConnection("127.0.0.1", logging_proxy.port)
@@ -66,6 +68,7 @@ def test_when_the_client_leaves_the_host_is_stopped_and_billed_once(logging_prox
     assert entry["cost"] == pytest.approx((entry["tokens"][0] * 1.4 + entry["tokens"][1] * 4.4) / 1e6)
     time.sleep(1.2)  # a second entry would come once the plugin had waited for the proxy's
     assert [each for each in ledger.entries() if each["cost"]] == [entry]
+    assert peers[0].request_count == 0
 
 
 _READERS = {"chat": read_chat, "messages": read_messages, "responses": read_responses}

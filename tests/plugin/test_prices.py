@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 import litellm_glm
+from litellm_glm.core.usage import estimated_usage
 from litellm_glm.plugin import prices
 from litellm_glm.testing import DONE, Body, Events, Turn, completion
 from tests.plugin.routes import BROKEN, COST, SOUND, USAGE, both_ways, every_route
@@ -142,3 +143,8 @@ def test_a_reloaded_price_list_takes_effect():
     done = subprocess.run([sys.executable, "-c", RELOAD], capture_output=True, text=True)
 
     assert done.stdout.split() == ["12.0", "1.0"], done.stderr
+
+
+def test_an_estimate_does_not_take_an_image_for_text():
+    sent = b'{"url":"data:image/png;base64,' + b"QUJD" * 100_000 + b'"}'
+    assert 1600 < estimated_usage(sent, 0).tokens["prompt_tokens"] < 1620

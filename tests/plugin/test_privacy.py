@@ -163,3 +163,24 @@ def test_a_cache_hit_claims_no_asks(post, host, ledger, route):
         return response.get("provider_specific_fields", {}).get("glm", {}).get("asks", 0)
 
     assert (asks(), asks(), host.request_count) == (1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        result_of([{"type": "tool_reference", "tool_name": f"mine is {SSN}"}]),
+        result_of({"mine": SSN}, is_error=True),
+        result_of([{"type": f"mine is {SSN}"}]),
+    ],
+    ids=["a tool's name", "a failed result", "a type"],
+)
+def test_a_field_that_guardrails_do_not_read_is_not_made_into_text(post, host, history):
+    host.script(Turn("Hi."))
+    assert post("messages", "glm", False, messages=history, guardrails=["mask-input"]).status_code == 200
+    assert SSN not in json.dumps(host.bodies)
+
+
+def test_masked_reasoning_is_masked_in_its_summary_too(post, host):
+    host.script(Turn("Hi.", reasoning=f"It is {SSN}."))
+    text = post("responses", "glm", False, guardrails=["mask-output"]).text
+    assert SSN not in text and text.count("It is ") == 2

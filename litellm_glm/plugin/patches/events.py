@@ -7,6 +7,7 @@ from typing import Any
 
 from litellm.types.llms import openai as events
 from litellm.types.responses.main import GenericResponseOutputItemContentAnnotation as _Annotation
+from litellm.types.responses.main import OutputText
 
 from litellm_glm.plugin.bridge import Bridge
 from litellm_glm.plugin.exceptions import as_final
@@ -158,13 +159,25 @@ def _rejoined(queued: list[Any]) -> list[Any]:
     return joined
 
 
+class _Mirrored(OutputText):
+    """On older versions of LiteLLM guardrails mask only `content`, so the summary follows it."""
+
+    _summary: Any = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "text":
+            self._summary.text = value
+
+
 def mend_output(response: Any, bridge: Bridge) -> None:
     for item in response.output:
         _cite(item, bridge)
         if getattr(item, "type", None) == "reasoning" and not getattr(item, "summary", None):
-            item.summary = [_summary(part.text) for part in item.content]
-            for part in item.content:
-                part.type = "reasoning_text"
+            item.summary = [_object(**_summary(part.text)) for part in item.content]
+            item.content = [_Mirrored(**part.model_dump() | {"type": "reasoning_text"}) for part in item.content]
+            for part, summary in zip(item.content, item.summary, strict=True):
+                part._summary = summary
 
 
 def _cite(item: Any, bridge: Bridge) -> None:

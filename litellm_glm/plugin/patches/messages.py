@@ -18,12 +18,13 @@ _HANDLER = "adapters.handler:LiteLLMMessagesToCompletionTransformationHandler.an
 def _cross(call: Call) -> Any:
     bridge = Bridge("messages", call["litellm_logging_obj"], keeps_thinking=_keeps_thinking(call["context_management"]))
     # Any document that is still here has not been through the guardrails: see `blocks.before_guardrails`.
-    messages = blocks.readable(call["messages"], bridge.changes, with_documents=not blocks.are_guarded())
+    tools = [tool for tool in call["tools"] or () if isinstance(tool, dict)]
+    messages = blocks.readable(call["messages"], bridge.changes, tools, unguarded=not blocks.are_guarded())
     changes: Json = {"messages": messages}
     choice = call["tool_choice"]
     if isinstance(choice, dict) and choice.get("disable_parallel_tool_use") is True:
         changes["parallel_tool_calls"] = False
-    bridge.search = search_in([tool for tool in call["tools"] or () if isinstance(tool, dict)], choice)
+    bridge.search = search_in(tools, choice)
     if bridge.search and bridge.search.required:
         changes["tool_choice"] = None  # it is no function, so there is nothing to force
     if not (bridge.search or call["stop_sequences"]):

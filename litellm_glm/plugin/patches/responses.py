@@ -18,6 +18,7 @@ from litellm_glm.plugin.search import search_in
 from litellm_glm.reports import RESPONSE_KEY
 from litellm_glm.schema.jsontext import Json
 
+_DROPPED_TOOLS = ("shell", "local_shell", "image_generation", "computer_use")  # by the bridge
 _REFUSAL = (
     "An item_reference in input cannot be honoured: earlier responses are not stored. Send the item itself "
     "(in the Vercel AI SDK: providerOptions: {openai: {store: false}}), or set drop_params to go on without it."
@@ -37,12 +38,21 @@ def _cross(call: Call) -> Any:
     bridge.search = search_in(tools, request.get("tool_choice"))
     if bridge.search and bridge.search.required:
         request.pop("tool_choice", None)  # it is no function, so there is nothing to force
+    if tools:
+        request["tools"] = [_as_translated(tool, bridge) for tool in request["tools"]]
     bridge.custom_tools = frozenset(_custom_names([*tools, *_objects(items)]))
     agent = ((options.get("proxy_server_request") or {}).get("headers") or {}).get("user-agent")
     bridge.wants_overflow_event = bool(call["stream"]) and str(agent).lower().startswith("codex")
     items = readable(without_signed_items(items), bridge.changes) if isinstance(items, list) else items
     translate = partial(call.proceed, input=items, responses_api_request=request)
     return bridge.cross(translate, lambda response: _mended(response, bridge))
+
+
+def _as_translated(tool: Any, bridge: Bridge) -> Any:
+    kind = str(tool.get("type")) if isinstance(tool, dict) else ""
+    if kind in _DROPPED_TOOLS:
+        bridge.changes.append(f"tools: {kind} dropped")
+    return tool | {"type": "web_search"} if kind.startswith("web_search") else tool  # the bridge knows no dated name
 
 
 def _objects(given: object) -> list[Json]:
