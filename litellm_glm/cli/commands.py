@@ -159,6 +159,26 @@ def doctor(
         raise typer.Exit(doctor.run(screen, deployment, timeout=timeout, save=save, dry_run=dry_run))
 
 
+@app.command(epilog="Exit codes: 0 ready, 1 a problem or a guarantee that fails, 2 the file is unreadable.")
+def check(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="FILE", help="A proxy's configuration. Without one, only LiteLLM is tried.", show_default=False
+        ),
+    ] = None,
+    workers: Annotated[
+        int, typer.Option(min=1, envvar="NUM_WORKERS", metavar="NUMBER", help="The proxy's workers, on all machines.")
+    ] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Check a proxy's configuration, and try our guarantees on the installed LiteLLM. Contacts no host."""
+    with _screen(as_json) as screen:
+        from litellm_glm.cli import check
+
+        raise typer.Exit(check.run(screen, file, workers))
+
+
 @app.command(epilog="Exit codes: 0 the turn is sound or was repaired, 1 it is broken, 2 the input is unreadable.")
 def audit(
     file: Annotated[
