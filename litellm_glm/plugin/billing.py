@@ -32,6 +32,11 @@ class Bill:
         """Of all asks. Empty if the host has written nothing."""
         return _added([usage.tokens for ask in self._exchange.asks if (usage := ask.usage)])
 
+    @property
+    def wasted_cost(self) -> float:
+        """Of the asks that have failed, as far as `breakdown` has priced them."""
+        return float(sum(part["total_cost"] for ask, part in self._settled.items() if part and ask.error))
+
     def breakdown(self, pricer: Pricer) -> Json | None:
         """In LiteLLM's layout: the last ask item by item, the earlier ones as one sum. None without a price."""
         exchange, parts = self._exchange, []

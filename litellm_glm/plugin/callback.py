@@ -9,7 +9,7 @@ from litellm.types.utils import Usage
 
 from litellm_glm.plugin import blocks, is_ours
 from litellm_glm.plugin.history import Sifting
-from litellm_glm.plugin.patches import costs, gemini, internals, messages
+from litellm_glm.plugin.patches import costs, gemini, internals, messages, payload
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.reports import LOG_KEY, RESPONSE_KEY, as_cached, for_client
 from litellm_glm.schema.jsontext import Json
@@ -41,6 +41,7 @@ class Hooks(CustomLogger):
         billed, logged = kwargs.get(costs.BILLED_KEY), kwargs.get("standard_logging_object") or {}
         if kwargs.get(LOG_KEY):
             costs.CALCULATOR.expect()
+            payload.REPORT.expect()
         if not billed or billed["total_tokens"] <= (getattr(getattr(result, "usage", None), "total_tokens", 0) or 0):
             return kwargs, result
         # LiteLLM may have added the tokens of earlier attempts.

@@ -18,7 +18,7 @@ from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.core.exchange import Exchange
 from litellm_glm.drive.job import Job
 from litellm_glm.errors import GLMError, redacted
-from litellm_glm.plugin import PROVIDER, callback, capture, models, prices, search
+from litellm_glm.plugin import PROVIDER, callback, capture, models, monitoring, prices, search
 from litellm_glm.plugin.billing import Bill
 from litellm_glm.plugin.deployment import settings_of
 from litellm_glm.plugin.exceptions import OVERFLOW_CODE, as_litellm
@@ -79,6 +79,7 @@ class Invocation:
             )
             self.exchange = Exchange(request, host, settings, caller)
         except GLMError as error:
+            monitoring.log(self.logging, arguments["model"], None, {}, error)
             raise as_litellm(error, arguments["model"]) from error
         self.account = costs.Account(self.logging, Bill(self.exchange, self.model))
         for change in self._bridge.changes:
@@ -99,12 +100,11 @@ class Invocation:
     def succeeded(self) -> Json:
         """The completion, once the loggers have been told of it."""
         assert self.exchange.completion
-        self._capture(None)
         if self._bridge.sources is not None:
             self._bridge.sources = search.sources_in(self.exchange.completion)
             if not self._bridge.sources and self._bridge.search and self._bridge.search.required:
                 self.exchange.journal.changed("web_search: the host gave no results")
-        report = self.log_report()
+        report = self._ended(None)
         self._bridge.report = for_client(report) if self.in_proxy else report
         completion: Json = self.exchange.completion | {"provider_specific_fields": {RESPONSE_KEY: self._bridge.report}}
         self._bridge.matched_stop = self.exchange.matched_stop
@@ -139,10 +139,9 @@ class Invocation:
             self.account.log_if_nobody_does(loop, ModelResponse(model=self.model, usage=Usage(**tokens)))
 
     def exception(self, error: GLMError) -> Exception:
-        self._capture(error)
         if self.exchange.asks:
             self._log_reply(_evidence(self.exchange.asks[-1]))
-        report = self.logging.model_call_details[FAILED_KEY] = self.log_report()
+        report = self.logging.model_call_details[FAILED_KEY] = self._ended(error)
         exception = as_litellm(error, self.model, report)
         if self.must_fail_in_stream(error):
             vars(exception).update(code=OVERFLOW_CODE, body=None)  # the proxy puts this code in `response.failed`
@@ -164,10 +163,14 @@ class Invocation:
         details[LOG_KEY] = report
         return report
 
-    def _capture(self, error: GLMError | None) -> None:
-        if folder := self._capture_folder:
-            self._capture_folder = None  # a stream's failure may be told twice
-            capture.save(folder, self.exchange, self._request, error, self._secrets)
+    def _ended(self, error: GLMError | None) -> Json:
+        """The report, once the operator has been told how the exchange ended."""
+        report = self.log_report()
+        monitoring.count(self.exchange, self.model, self.account, error)
+        monitoring.log(self.logging, self.model, self.exchange.host.name, report, error)
+        if self._capture_folder:
+            capture.save(self._capture_folder, self.exchange, self._request, error, self._secrets)
+        return report
 
     def _log_reply(self, body: bytes | None) -> None:
         if body:
