@@ -185,7 +185,7 @@ def audit(
         str,
         typer.Argument(
             metavar="FILE",
-            help="JSON, JSON Lines of chunks, raw SSE or a fixture. By default, standard input.",
+            help="JSON, JSON Lines of chunks, raw SSE, a fixture or a folder of fixtures. By default, standard input.",
             show_default=False,
         ),
     ] = "-",

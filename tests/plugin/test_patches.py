@@ -5,6 +5,7 @@ import logging
 import sys
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from types import SimpleNamespace
 
 import httpx
@@ -20,6 +21,7 @@ from litellm_glm.plugin.patches import (
     messages,
     opening,
     patch,
+    payload,
     responses,
     retries,
     stops,
@@ -83,6 +85,17 @@ def bills_a_wasted_ask(gateway):
     return response._hidden_params["response_cost"] == pytest.approx(2 * COST)
 
 
+def logs_the_report(gateway):
+    gateway.host.script(SOUND)
+    heard = SimpleQueue()
+
+    def note(kwargs, *_):
+        heard.put(kwargs["standard_logging_object"]["metadata"])
+
+    litellm.completion(**sdk_target(gateway.host), messages=MESSAGES, tools=TOOLS, success_callback=[note])
+    return "glm_report" in heard.get(timeout=30)
+
+
 def leaves_a_spent_quota_alone(gateway):
     gateway.host.reset()
     gateway.host.script(Refusal(1308))
@@ -131,6 +144,7 @@ EFFECTS = {
     "responses": (responses.BRIDGE, gives_a_summary),
     "gemini": (gemini.BRIDGE, reads_thinking_config),
     "costs": (costs.CALCULATOR, bills_a_wasted_ask),
+    "payload": (payload.REPORT, logs_the_report),
     "retries": (retries.NO_RETRY, leaves_a_spent_quota_alone),
     "sync calls": (sync_calls.SIFTING, cleans_a_sync_fallback),
     "messages takeover": (takeover.ON_MESSAGES, takes_over("messages")),
