@@ -42,6 +42,7 @@ class Ask:
         self.received = bytearray()  # only if the caller keeps replies, and not far past the limit
         self.reading = Reading(plan, plan.raw_text(variation), self._host_error)
         self.error: GLMError | None = None  # why its reply cannot be delivered
+        self.interruption: GLMError | None = None  # how its connection failed
         self._plan, self._caller = plan, plan.caller
         self._decoder = Decoder()
         self._refusal = b""  # the body of a reply whose status is an error
@@ -139,6 +140,7 @@ class Ask:
         drafts = self.reading.drafts.values()
         if not (self.reading.finished or (drafts and all(draft.words.stop is not None for draft in drafts))):
             self.error = self.error or error
+            self.interruption = error if self.error is error else self.interruption
 
     def verdict(self, *, last: bool, text_shown: bool) -> dict[int, Turn]:
         """The turn of each choice, once the reply has ended. `last` says that no other ask may follow."""

@@ -33,6 +33,19 @@ def public_headers(headers: Mapping[str, str], secrets: Collection[str]) -> dict
     }
 
 
+def without_credentials(value: object) -> object:
+    """Options, less each text whose name says that it is a secret, and less any headers."""
+    if isinstance(value, list):
+        return [without_credentials(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: "[key]" if isinstance(item, str) and _SECRET_NAME.search(str(name).lower()) else without_credentials(item)
+        for name, item in value.items()
+        if name != "headers"
+    }
+
+
 def without_secrets(fragment: object, secrets: Collection[str]) -> object:
     """Part of a reply, less the keys that the host echoed in it."""
     if isinstance(fragment, bytes):

@@ -51,7 +51,7 @@ class Exchange:
         self.settings = settings
         self.streaming = bool(request.get("stream"))
         self.journal = Journal(clock)
-        self._request, self._caller = request, caller
+        self._request, self.caller = request, caller
 
         # An address that nothing has named is asked what it is. Until it has said, the plan only checks the request.
         self.listing: Listing | None = None
@@ -109,7 +109,7 @@ class Exchange:
             return []
         host_is_writing = ask.feed(data)
         pieces = self._live_pieces(ask)
-        if (pulse := self._caller.pulse) and self.streaming and host_is_writing:
+        if (pulse := self.caller.pulse) and self.streaming and host_is_writing:
             now = self.journal.now()
             if not pieces and now - self._silent_since >= pulse:
                 self.head.settle(ask.reading.head)
@@ -127,7 +127,7 @@ class Exchange:
             pieces += self._live_pieces(ask, ended=True)
             return pieces + self._deliver(ask, turns)
         except GLMError as error:
-            error.fragment = without_secrets(error.fragment, self._caller.secrets)
+            error.fragment = without_secrets(error.fragment, self.caller.secrets)
             ask.error = error
             variation = self._next_variation(ask, error)
             if variation is None:
@@ -138,7 +138,7 @@ class Exchange:
 
     def report(self) -> Json:
         reading = self.asks[-1].reading if self.asks else None
-        response_id, secrets = reading and reading.head.get("id"), self._caller.secrets
+        response_id, secrets = reading and reading.head.get("id"), self.caller.secrets
         request_id = (reading and reading.extras.get("request_id")) or self.headers.get("x-request-id")
         return {
             "deltas": self.journal.deltas,
@@ -153,7 +153,7 @@ class Exchange:
         }
 
     def _prepare(self) -> None:
-        caller = self._caller
+        caller = self.caller
         if self.listing:
             host = server_at(caller.address).host_for(self._plan.target.name, caller.address) or HOSTS["generic"]
             self._plan = Plan(self._request, host, self.settings, caller, self.journal)
@@ -284,5 +284,5 @@ class Exchange:
         Elsewhere it is worse than a stream: the plain parsers of vLLM and SGLang drop what they cannot read. It is also
         silent until it is whole, so it suits only a turn that was quick.
         """
-        timeout = self._caller.timeout or math.inf
+        timeout = self.caller.timeout or math.inf
         return self._plan.target.host.vendor and ask.duration < min(timeout / 2, _LONGEST_SILENCE)

@@ -8,19 +8,22 @@ import uuid
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import cast
 
 from litellm.litellm_core_utils.redact_messages import should_redact_message_logging
 
 from litellm_glm.catalog.limits import MAX_KEPT_BYTES
+from litellm_glm.core.credentials import without_credentials
 from litellm_glm.core.exchange import Exchange
 from litellm_glm.errors import GLMError, redacted
-from litellm_glm.fixtures import SavedReply
+from litellm_glm.fixtures import SavedCaller, SavedReply
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
 FOLDER_VARIABLE = "GLM_CAPTURE_FOLDER"  # not a setting: whoever may add a deployment must not choose where we write
 MAX_FILES, MAX_BYTES = 1000, 256 * 2**20
 _OURS = "glm-????????T????????????Z-????????.*"
+_CONTENT = ("messages", "functions", "response_format")
 _waiting = threading.BoundedSemaphore(16)  # a stalled disk costs captures, and not memory
 _writing = threading.Lock()
 _log = logging.getLogger("litellm_glm")
@@ -51,20 +54,37 @@ def save(where: str, exchange: Exchange, request: Json, error: GLMError | None, 
         "request_id": report["request_id"],
         "response_id": report["response_id"],
         "settings": settings,
-        "request": request,
+        "caller": {name: getattr(exchange.caller, name) for name in SavedCaller.model_fields},
+        "request": _without_keys(request),
     }
     with suppress(TypeError, ValueError):  # a value that was dropped from the request need not be JSON
         head = jsontext.encode(fields)  # now, as the caller will go on to change its messages
-        arguments = (Path(where), head, [(ask.status, ask.received) for ask in asks], secrets)
+        arguments = (Path(where), head, [(ask.status, ask.received, ask.interruption) for ask in asks], secrets)
         if _waiting.acquire(blocking=False):
-            threading.Thread(target=_write, args=arguments, name="litellm-glm-capture").start()
+            try:
+                threading.Thread(target=_write, args=arguments, name="litellm-glm-capture").start()
+            except RuntimeError:  # the process may start no more threads
+                _waiting.release()
 
 
-def _write(where: Path, head: bytes, replies: list[tuple[int, bytearray]], secrets: tuple[str, ...]) -> None:
+def _without_keys(request: Json) -> Json:
+    """A parameter or a tool that was dropped, such as an MCP server, may hold a key of its own."""
+    content = {name: request[name] for name in _CONTENT if name in request}
+    if isinstance(tools := request.get("tools"), list):
+        content["tools"] = [
+            tool if isinstance(tool, dict) and "function" in tool else without_credentials(tool) for tool in tools
+        ]
+    return cast(Json, without_credentials({name: request[name] for name in request if name not in content})) | content
+
+
+def _write(
+    where: Path, head: bytes, replies: list[tuple[int, bytearray, GLMError | None]], secrets: tuple[str, ...]
+) -> None:
     try:
         with _writing:
             saved = [
-                SavedReply.from_wire(status, bytes(body)).model_dump(exclude_defaults=True) for status, body in replies
+                SavedReply.from_wire(status, bytes(body), interruption).model_dump(exclude_defaults=True)
+                for status, body, interruption in replies
             ]
             text = redacted(json.dumps(json.loads(head) | {"replies": saved}, ensure_ascii=False), secrets)
             where.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 import json
 import stat
 import threading
+from types import SimpleNamespace
 
 import litellm
 import pytest
@@ -10,9 +11,9 @@ from typer.testing import CliRunner
 
 from litellm_glm.cli import app
 from litellm_glm.plugin import capture
-from litellm_glm.testing import Body, Call, Refusal, Turn
-from tests.support.doors import SDK
-from tests.support.samples import KEY
+from litellm_glm.testing import FAULTS, Body, Call, Refusal, Turn
+from tests.support.doors import SDK, sdk_target
+from tests.support.samples import KEY, MESSAGES, TOOLS
 
 pytestmark = pytest.mark.doors(*SDK)
 CUT, WHOLE = Turn(calls=[Call("read_file", '{"path": "Mak')]), Turn(calls=[Call("read_file", {"path": "Makefile"})])
@@ -105,3 +106,36 @@ def test_a_stalled_or_broken_disk_costs_only_the_capture(door, host, saved, tmp_
     with capture._writing:
         assert door.ask().error is None
     assert not saved() and "was not saved" in caplog.text
+
+
+def test_a_process_that_may_start_no_thread_still_answers(host, saved, monkeypatch):
+    def refuse():
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(capture, "threading", SimpleNamespace(Thread=lambda **_: SimpleNamespace(start=refuse)))
+    host.script(CUT, WHOLE)
+    assert litellm.completion(**sdk_target(host), messages=MESSAGES, tools=TOOLS).choices[0].message.tool_calls
+
+
+def test_a_key_in_a_dropped_tool_is_not_saved(door, host, saved):
+    host.script(CUT, WHOLE)
+    mcp = {"type": "mcp", "server_label": "a", "authorization": "mine-1", "headers": {"x-mine": "mine-2"}}
+    door.ask(tools=[*TOOLS, mcp], drop_params=True)
+    [path] = saved()
+    assert "server_label" in path.read_text() and "mine-" not in path.read_text()
+
+
+def test_a_dropped_connection_replays_as_one(door, host, saved):
+    host.script(FAULTS["cut_stream"](WHOLE))
+    door.ask()
+    played = audit(saved()[0])[1]
+    assert ([each["kind"] for each in played["deltas"]], played["error"]["name"]) == (
+        ["stream_cut"],
+        "StreamAssemblyError",
+    )
+
+
+def test_a_custom_tool_replays_under_the_rules_of_responses(host, saved):
+    host.script(Turn(""), Turn(calls=[Call("apply_patch", "*** Begin Patch")]))
+    litellm.responses(**sdk_target(host), input="Go.", tools=[{"type": "custom", "name": "apply_patch"}])
+    assert audit(saved()[0])[1]["error"] is None
