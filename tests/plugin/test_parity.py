@@ -21,7 +21,7 @@ from tests.support.samples import MESSAGES, TOOLS
 # The words with which the page names a difference, and the facts that it covers.
 INTENDED = {
     "`content` is null beside tool calls": r"^chat call (body|logged).*\.content$",
-    "has the report": r"provider_specific_fields\.glm\.",
+    "has the report": r"provider_specific_fields\.glm\.|logged\.metadata\.glm_report\.",
     "has no `index`": r"message\.tool_calls\.\d+\.index$",
     "has a `summary`": r"^responses .*(output\.0\.(summary|content\.0\.type)|summary_part\.added|summary_index)",
     "Chunks are fewer": r"\.sequence_number$",

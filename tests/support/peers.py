@@ -14,7 +14,8 @@ import re
 import uuid
 from collections import deque
 
-from litellm_glm.testing import DONE, Body, Events, LoopbackServer, Turn
+from litellm_glm.testing import DONE, Body, Events, Turn
+from litellm_glm.testing.server import ChatServer
 
 INPUT_TOKENS, OUTPUT_TOKENS = 30, 10
 
@@ -45,7 +46,7 @@ def signature_of(thinking):
     return "c2ln" + hashlib.sha256(thinking.encode()).hexdigest()
 
 
-class _Peer(LoopbackServer):
+class _Peer(ChatServer):
     def __init__(self, *replies):
         super().__init__()
         self.refusals = []
