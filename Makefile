@@ -1,10 +1,12 @@
-PYTHON ?= python3
-OLDEST_PYTHON ?= 3.10
-NEWEST_PYTHON ?= 3.13
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
+NEWEST_PYTHON ?= 3.15
+OLDEST_LITELLM := 1.108.22
 NEWEST_LITELLM := 1.116.0
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := pytest -q -n 2 --dist loadfile
+# In an environment of its own: it needs a newer rich than LiteLLM's proxy allows.
+LINT_IMPORTS := $(BIN)/uvx --quiet --python $(BIN)/python --from import-linter==2.18 lint-imports
 WITH_LITELLM := tests/plugin tests/memory
 
 .PHONY: demo test test-latest test-agents test-hosts test-clients lint test-matrix bench soak
@@ -17,7 +19,7 @@ test: lint .venv-newest/.installed
 	.venv-newest/bin/$(PYTEST) $(WITH_LITELLM)
 
 test-latest: .venv/.dev
-	scripts/environment.sh .venv-latest $(BIN)/python
+	scripts/environment.sh .venv-latest $(NEWEST_PYTHON)
 	.venv-latest/bin/$(PYTEST) $(WITH_LITELLM)
 
 test-agents: .venv/.dev
@@ -33,10 +35,13 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(LINT_IMPORTS)
 
 test-matrix: .venv/.dev
-	scripts/matrix.sh $(OLDEST_PYTHON) $(NEWEST_PYTHON) $(NEWEST_LITELLM)
+	scripts/environment.sh .venv-matrix $(BIN)/python $(OLDEST_LITELLM)
+	.venv-matrix/bin/$(PYTEST)
+	scripts/environment.sh .venv-matrix $(NEWEST_PYTHON) $(NEWEST_LITELLM)
+	.venv-matrix/bin/$(PYTEST)
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -60,11 +65,11 @@ $(BIN)/python:
 	touch $@
 
 .venv-newest/.installed: .venv/.dev Makefile scripts/environment.sh
-	scripts/environment.sh .venv-newest $(BIN)/python $(NEWEST_LITELLM)
+	scripts/environment.sh .venv-newest $(NEWEST_PYTHON) $(NEWEST_LITELLM)
 	touch $@
 
 .venv-hosts/.installed: scripts/install_hosts.sh tests/hosts/requirements.txt | .venv/.dev
-	scripts/install_hosts.sh $(BIN)/python
+	scripts/install_hosts.sh
 	touch $@
 
 .venv-clients/.installed: pyproject.toml constraints.txt tests/clients/requirements.txt

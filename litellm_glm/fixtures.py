@@ -27,13 +27,13 @@ class SavedReply(BaseModel):
     ending: Literal["cut", "timeout"] | None = None  # if the connection failed
 
     @model_validator(mode="after")
-    def _has_content(self) -> "SavedReply":
+    def _has_content(self) -> SavedReply:
         if (self.body is None) == (self.events is None):
             raise ValueError("a reply has either body or events")
         return self
 
     @classmethod
-    def from_wire(cls, status: int, content: bytes, interruption: GLMError | None = None) -> "SavedReply":
+    def from_wire(cls, status: int, content: bytes, interruption: GLMError | None = None) -> SavedReply:
         if interruption:
             whole = content[: content.rfind(b"\n") + 1] if status < 300 else content
             ending = "timeout" if isinstance(interruption, HostTimeout) else "cut"
@@ -114,7 +114,7 @@ def _value_or_text(content: bytes) -> object:
     text = content.decode("utf-8-sig", errors="replace")
     try:
         value = jsontext.parse(text)
-    except (ValueError, GLMError):
+    except ValueError, GLMError:
         return text
     return value if isinstance(value, dict) else text
 

@@ -44,7 +44,7 @@ class Normalized:
         return [Delta(kind) for kind in self.glm_report.deltas]
 
     @cached_property
-    def completion(self) -> "ChatCompletion":
+    def completion(self) -> ChatCompletion:
         from openai.types.chat import ChatCompletion  # the import takes longer than any reply
 
         return ChatCompletion.construct(**self.as_openai_dict())
@@ -82,7 +82,7 @@ def deltas_present(reply: Reply, request: Request | None = None, *, settings: Gi
     """The faults of a reply, whether or not it can be repaired."""
     try:
         exchange = _fed(reply, request, settings)
-    except (UnsupportedProtocolShape, LimitExceeded):
+    except UnsupportedProtocolShape, LimitExceeded:
         return [Delta.REPLY_UNREADABLE]
     with suppress(GLMError):
         exchange.conclude()
@@ -162,6 +162,6 @@ def _encoded(event: object) -> bytes:
         return jsontext.encode(_plain(event))
     except RecursionError:
         raise LimitExceeded("The reply is nested too deeply to be read.", fragment=event) from None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         message = "The reply holds a value that is not JSON."
         raise UnsupportedProtocolShape(message, Delta.REPLY_UNREADABLE, fragment=event) from None

@@ -1,12 +1,12 @@
 """Every departure from OpenAI's rules that we handle. The code that handles one also records it."""
 
-from enum import Enum
+from enum import StrEnum
 from typing import Literal
 
 Action = Literal["repair", "ask again", "deliver"]
 
 
-class Delta(str, Enum):
+class Delta(StrEnum):
     """One way in which a GLM reply departs from OpenAI's rules. It equals its kind, which names its fixture."""
 
     action: Action
@@ -116,16 +116,14 @@ class Delta(str, Enum):
     SCHEMA_MISSED = "schema_missed", "deliver", "A well-formed call misses a schema that is not strict."
     TOOL_UNDECLARED = "tool_undeclared", "deliver", "A well-formed call names a tool that was not declared."
 
-    def __new__(cls, kind: str, action: Action = "deliver", summary: str = "") -> "Delta":
+    def __new__(cls, kind: str, action: Action = "deliver", summary: str = "") -> Delta:
         delta = str.__new__(cls, kind)
         delta._value_, delta.action, delta.summary = kind, action, summary
         return delta
 
     @property
     def kind(self) -> str:
-        return str.__str__(self)
-
-    __str__ = str.__str__
+        return str(self)
 
     def __repr__(self) -> str:
         return f"Delta.{self.name}"

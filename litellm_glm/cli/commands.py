@@ -227,7 +227,7 @@ def simulate(
 
 
 @contextmanager
-def _screen(as_json: bool) -> Iterator["Screen"]:
+def _screen(as_json: bool) -> Iterator[Screen]:
     """Where a command prints. What the user can mend ends as a message and an exit code."""
     from litellm_glm.cli.screen import Screen
 

@@ -15,7 +15,7 @@ class Tokens:
     reasoning: int = 0  # part of `completion`
 
     @classmethod
-    def from_usage(cls, usage: Json) -> "Tokens":
+    def from_usage(cls, usage: Json) -> Tokens:
         return cls(
             usage.get("prompt_tokens") or 0,
             usage.get("completion_tokens") or 0,
@@ -24,7 +24,7 @@ class Tokens:
         )
 
     @classmethod
-    def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
+    def total(cls, parts: Iterable[Tokens]) -> Tokens:
         return cls(*map(sum, zip(*map(astuple, parts), strict=True)))
 
     def cost(self, price: Price | None) -> float | None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import openai
 
@@ -13,10 +13,8 @@ from litellm_glm.library import GivenSettings
 from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import Settings, read_settings
 
-Client = TypeVar("Client", bound=openai.OpenAI | openai.AsyncOpenAI)
 
-
-def wrap(client: Client, settings: GivenSettings = None) -> Client:
+def wrap[Client: openai.OpenAI | openai.AsyncOpenAI](client: Client, settings: GivenSettings = None) -> Client:
     """A client that is used like the given one and shares its connections, with the guarantees of `glm/*`."""
     if not isinstance(client, openai.OpenAI | openai.AsyncOpenAI):
         raise TypeError(f"wrap() takes an openai.OpenAI or AsyncOpenAI client, not {type(client).__name__}.")

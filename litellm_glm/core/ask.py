@@ -35,7 +35,7 @@ class Ask:
         self.body = plan.body(variation)
         try:
             self.content = jsontext.encode(self.body)
-        except (TypeError, ValueError, RecursionError):
+        except TypeError, ValueError, RecursionError:
             raise InvalidRequest("The request holds a value that cannot be written as JSON.") from None
         self.status = 200
         self.headers: dict[str, str] = {}  # of the reply, without secrets

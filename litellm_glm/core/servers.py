@@ -30,7 +30,7 @@ class Server:
     answers_without_thinking: bool = False  # its chat template opens no reasoning unless it is asked to
     forgets_at: float = field(default_factory=lambda: time.monotonic() + _REMEMBERED)
 
-    def current(self) -> "Server":
+    def current(self) -> Server:
         """What its replies showed is forgotten in time. Its list of models stands until it has given another."""
         if (now := time.monotonic()) >= self.forgets_at:
             self.gives_raw_text, self.streams, self.answers_without_thinking = True, True, False

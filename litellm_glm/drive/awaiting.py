@@ -22,7 +22,7 @@ async def complete(job: Job[Any]) -> Json:
     return job.exchange.completion
 
 
-async def _converse(job: Job[Any], reader: "_Reader | None") -> None:
+async def _converse(job: Job[Any], reader: _Reader | None) -> None:
     exchange, store = job.exchange, job.store
     while exchange.recall.wanted:
         exchange.recall.supply(await store.aread(exchange.recall.wanted))
@@ -69,7 +69,7 @@ async def _read(body: AsyncIterator[bytes], ask: Ask) -> bytes | None:
         return await anext(body, None)
     try:
         return await asyncio.wait_for(anext(body, None), max(patience, LAST_LOOK))
-    except asyncio.TimeoutError:
+    except TimeoutError:
         ask.expire()
         return None
 
@@ -128,7 +128,7 @@ class Stream:
         self._job: Job[Any] | None = job
         self._reader: _Reader | None = None
 
-    def __aiter__(self) -> "Stream":
+    def __aiter__(self) -> Stream:
         return self
 
     async def __anext__(self) -> Batch:

@@ -24,7 +24,7 @@ def complete(job: Job[Any]) -> Json:
     return job.exchange.completion
 
 
-def _converse(job: Job[Any], reader: "_Reader | None") -> None:
+def _converse(job: Job[Any], reader: _Reader | None) -> None:
     exchange, store = job.exchange, job.store
     while exchange.recall.wanted:
         exchange.recall.supply(store.read(exchange.recall.wanted))
@@ -149,7 +149,7 @@ class Stream:
         self._reader = _Reader(job)
         self._reader.thread.start()
 
-    def __iter__(self) -> "Stream":
+    def __iter__(self) -> Stream:
         return self
 
     def __next__(self) -> Batch:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Generic, TypeVar
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.ask import Ask
@@ -19,11 +18,9 @@ LINGER = 0.1
 # Seconds that a read gets even when its time is up. If it was we who were busy, the bytes are there already.
 LAST_LOOK = 0.05
 
-Response = TypeVar("Response")
-
 
 @dataclass
-class Job(Generic[Response]):
+class Job[Response]:
     exchange: Exchange
     send: Callable[[Ask], Response]  # gives an unread response, or an awaitable of one
     http: ModuleType  # httpx, or the fork of it that `send` uses
@@ -59,15 +56,12 @@ def library_of(client_class: type) -> ModuleType:
     return import_module(next((name for name in packages if name in ("httpx", "httpx2")), "httpx"))
 
 
-Error = TypeVar("Error", bound=BaseException)
-
-
-def _caused(error: Error, cause: BaseException) -> Error:
+def _caused[Error: BaseException](error: Error, cause: BaseException) -> Error:
     error.__cause__ = cause
     return error
 
 
-def _behind(error: BaseException | None, kind: type[Error]) -> Error | None:
+def _behind[Error: BaseException](error: BaseException | None, kind: type[Error]) -> Error | None:
     """The deepest error of this kind among an error's causes."""
     found, seen = None, set()
     while error and id(error) not in seen:

@@ -84,6 +84,6 @@ def _call_substance(call: Json) -> str:
     arguments = function.get("arguments") or "{}"
     try:
         meaning = _write(_read(arguments if isinstance(arguments, str) else _write(arguments)))
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         meaning = ""
     return f"{function.get('name')}{meaning}"

@@ -62,7 +62,7 @@ class Recall:
         pointers = dict.fromkeys(self._keys.pointing_to(calls, run), f"@{key}".encode())
         return {**pointers, key: replace(record, address=self._address)}
 
-    def _look_up(self) -> Generator[list[str], Mapping[str, Stored], None]:
+    def _look_up(self) -> Generator[list[str], Mapping[str, Stored]]:
         """Fills `_records`. It yields the keys for each trip to the store, and is sent what was found."""
         turns, records = self._turns, self._records
         found = dict((yield list(turns.values())))

@@ -67,6 +67,6 @@ def read_record(stored: Stored) -> Record | None:
         sound = type(record.reasoning) is type(record.text) is type(record.shown) is str and all(
             type(name) is type(arguments) is str for name, arguments in record.calls.values()
         )
-    except (ValueError, TypeError, AttributeError, LimitExceeded):
+    except ValueError, TypeError, AttributeError, LimitExceeded:
         return None
     return record if sound else None

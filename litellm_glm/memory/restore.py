@@ -88,6 +88,6 @@ def _as_written(call: Json, record: Record) -> Json | None:
     try:
         value = jsontext.parse(theirs or "{}") if isinstance(theirs, str) else theirs
         unedited = jsontext.same(value, jsontext.parse(ours))
-    except (ValueError, LimitExceeded):
+    except ValueError, LimitExceeded:
         return None
     return {**call, "function": {**function, "arguments": ours}} if unedited else None

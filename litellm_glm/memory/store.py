@@ -74,7 +74,7 @@ class Store:
         # Backend calls run here for sync and async callers alike, so that either can stop waiting.
         self._workers = Workers()
 
-    def _start_read(self, keys: list[str]) -> tuple[Entries, "Future[Entries | None] | None"]:
+    def _start_read(self, keys: list[str]) -> tuple[Entries, Future[Entries | None] | None]:
         with self._lock, self._local.timer:  # which holds the cache's clock still, so that it is read once
             self._local.expire()
             found = {key: stored for key in keys if (stored := self._local.get(key)) is not None}
@@ -82,7 +82,7 @@ class Store:
         backend = self._rested_backend("read") if missing else None
         return found, self._submit(partial(backend.read, missing)) if backend else None
 
-    def _start_write(self, entries: Entries, share: bool) -> "Future[Entries | None] | None":
+    def _start_write(self, entries: Entries, share: bool) -> Future[Entries | None] | None:
         with self._lock:
             for key, stored in entries.items():
                 with suppress(ValueError):  # larger than the whole store
@@ -95,27 +95,27 @@ class Store:
     def _rested_backend(self, use: _Use) -> Backend | None:
         return self._backend() if self._clock() >= self._resting_until[use] else None
 
-    def _submit(self, call: Callable[[], Entries | None]) -> "Future[Entries | None] | None":
+    def _submit(self, call: Callable[[], Entries | None]) -> Future[Entries | None] | None:
         try:
             return self._workers.submit(call)
         except RuntimeError:  # no thread can be started, as when the interpreter is shutting down
             return None
 
-    def _wait(self, pending: "Future[Entries | None] | None", use: _Use) -> Entries:
+    def _wait(self, pending: Future[Entries | None] | None, use: _Use) -> Entries:
         if pending is None:
             return {}
         with suppress(Exception):
             pending.exception(PATIENCE)
         return self._outcome(pending, use)
 
-    async def _await(self, pending: "Future[Entries | None] | None", use: _Use) -> Entries:
+    async def _await(self, pending: Future[Entries | None] | None, use: _Use) -> Entries:
         if pending is None:
             return {}
         with suppress(Exception):
             await asyncio.wait_for(asyncio.wrap_future(pending), PATIENCE)
         return self._outcome(pending, use)
 
-    def _outcome(self, pending: "Future[Entries | None]", use: _Use) -> Entries:
+    def _outcome(self, pending: Future[Entries | None], use: _Use) -> Entries:
         finished = not pending.cancel() and pending.done()
         if finished and pending.exception() is None:
             return pending.result() or {}

@@ -4,10 +4,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 _THREADS = 8
-Result = TypeVar("Result")
 
 
 class Workers:
@@ -15,7 +14,7 @@ class Workers:
         self._queue: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
         self._unstarted = threading.Semaphore(_THREADS)
 
-    def submit(self, call: Callable[[], Result]) -> Future[Result]:
+    def submit[Result](self, call: Callable[[], Result]) -> Future[Result]:
         if self._unstarted.acquire(blocking=False):
             threading.Thread(target=self._serve, name="litellm-glm-memory", daemon=True).start()
         future: Future[Result] = Future()
@@ -27,7 +26,7 @@ class Workers:
             _run(*self._queue.get())
 
 
-def _run(future: Future[Result], call: Callable[[], Result]) -> None:
+def _run[Result](future: Future[Result], call: Callable[[], Result]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(call())

@@ -12,7 +12,7 @@ from litellm_glm.schema.jsontext import Json
 
 Api = Literal["chat", "messages", "responses", "gemini"]
 # Not an argument of the call: LiteLLM would log that, and send it to any provider that it falls back to.
-_current: ContextVar["Bridge | None"] = ContextVar("glm_bridge", default=None)
+_current: ContextVar[Bridge | None] = ContextVar("glm_bridge", default=None)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import os
 import threading
 import uuid
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import cast
 
@@ -88,7 +88,7 @@ def _write(
             ]
             text = redacted(json.dumps(json.loads(head) | {"replies": saved}, ensure_ascii=False), secrets)
             where.mkdir(mode=0o700, parents=True, exist_ok=True)
-            name = f"glm-{datetime.now(timezone.utc):%Y%m%dT%H%M%S%f}Z-{uuid.uuid4().hex[:8]}"
+            name = f"glm-{datetime.now(UTC):%Y%m%dT%H%M%S%f}Z-{uuid.uuid4().hex[:8]}"
             # It is renamed once it is whole, so `audit` never reads half of one.
             part = where / f"{name}.part"
             part.touch(mode=0o600, exist_ok=False)

@@ -94,7 +94,6 @@ def as_final(exception: Exception) -> Exception | None:
     """If this ended a stream of ours after part of an answer, a copy that no Router recovers from."""
     if type(exception) not in _PLAIN_TYPES or allows_takeover(exception):
         return None
-    # Python 3.10 does not survive a change to the class of an exception that is being handled.
     final: Exception = Exception.__new__(_PLAIN_TYPES[type(exception)], *exception.args)
     vars(final).update(vars(exception))
     return final

@@ -121,7 +121,7 @@ class Chunks(_Chunks):
             except GLMError as error:
                 self._fail(error)
 
-    def __iter__(self) -> "Chunks":
+    def __iter__(self) -> Chunks:
         return self
 
     def __next__(self) -> ModelResponseStream:
@@ -164,7 +164,7 @@ class AsyncChunks(_Chunks):
             if invocation.api == "messages":
                 internals.let_router_see_failure(invocation.logging)
 
-    def __aiter__(self) -> "AsyncChunks":
+    def __aiter__(self) -> AsyncChunks:
         return self
 
     async def __anext__(self) -> ModelResponseStream:

@@ -39,7 +39,7 @@ def parse(text: str, *, exact: bool = False) -> Any:
         # The fast parser has our bound on depth, but it refuses half a surrogate pair and does not say where it failed.
         try:
             return pydantic_core.from_json(text, allow_inf_nan=False)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             pass
     try:
         value = (_EXACT if exact else _PLAIN).decode(text)
@@ -125,5 +125,5 @@ def same(left: object, right: object) -> bool:
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(same(item, right[key]) for key, item in left.items())
     if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(same, left, right))
+        return len(left) == len(right) and all(map(same, left, right, strict=False))
     return left == right and isinstance(left, bool) == isinstance(right, bool)

@@ -45,7 +45,7 @@ def written(schema: Json) -> tuple[Json, bytes]:
         if b"Infinity" in source or b"NaN" in source:
             schema = rewritten(schema, _without_infinities)
             source = jsontext.encode(schema)
-    except (TypeError, ValueError, RecursionError):
+    except TypeError, ValueError, RecursionError:
         raise InvalidRequest(_UNWRITABLE) from None
     return schema, source
 
@@ -139,7 +139,7 @@ class Schema:
         for step in unquote(reference).split("/")[1:]:
             try:
                 node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
-            except (LookupError, TypeError, ValueError):
+            except LookupError, TypeError, ValueError:
                 return None
         return node
 

@@ -23,7 +23,7 @@ def example_of(schema: Json) -> Any:
     """None for a schema that is not valid."""
     try:
         return _example(schema, schema, 0)
-    except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
+    except TypeError, ValueError, LookupError, AttributeError, ArithmeticError:
         return None
 
 

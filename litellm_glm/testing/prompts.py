@@ -36,7 +36,7 @@ def native_markup(calls: Iterable[Call]) -> str:
 def _pairs(arguments: str) -> str:
     try:
         pairs = json.loads(arguments).items()
-    except (ValueError, AttributeError, RecursionError):
+    except ValueError, AttributeError, RecursionError:
         return arguments
     return "".join(
         f"<arg_key>{key}</arg_key><arg_value>{value if isinstance(value, str) else to_json(value)}</arg_value>"

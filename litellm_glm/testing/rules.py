@@ -97,7 +97,7 @@ def _past_calls(messages: list[Json]) -> _Problems:
             yield 1214, "A past tool call has no name"
         try:
             arguments = json.loads(call["function"].get("arguments"))
-        except (TypeError, ValueError, RecursionError):
+        except TypeError, ValueError, RecursionError:
             arguments = None
         if not isinstance(arguments, dict):
             yield 1214, "A past tool call's arguments are not a JSON object in a string"

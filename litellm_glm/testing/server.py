@@ -8,11 +8,10 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from litellm_glm.testing.raw import Body, Drop, Events, Json, Pause, to_bytes, to_json
 
-_Server = TypeVar("_Server", bound="LoopbackServer")
 _CLOSING_SECONDS = 5
 _MAX_CONTENT_BYTES = 2**30
 
@@ -73,7 +72,7 @@ class LoopbackServer:
             self.request_count = self.connections = self.hangups = 0
         self._raise_failure()
 
-    def __enter__(self: _Server) -> _Server:
+    def __enter__(self) -> Self:
         self._listener = _Listener(self)
         self.port = self._listener.server_address[1]
         threading.Thread(target=self._listener.serve_forever, args=(0.01,), daemon=True).start()
@@ -189,7 +188,7 @@ class _Handler(BaseHTTPRequestHandler):
             content = self._read_bytes(int(headers.get("content-length", 0)))
         try:
             body = json.loads(content)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             body = None
         return Request(self.path, headers, body if isinstance(body, dict) else {}, content, self.command)
 

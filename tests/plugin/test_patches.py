@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import sys
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -153,8 +152,7 @@ EFFECTS = {
 
 
 def test_every_patch_has_a_case():
-    others = len(install.EVERYWHERE) - len(EFFECTS)  # the finalizer's case is in test_finalizer.py
-    assert (others, len(install.IN_PROXY)) == (sys.version_info < (3, 12), 2)
+    assert (len(install.EVERYWHERE), len(install.IN_PROXY)) == (len(EFFECTS), 2)
 
 
 @pytest.mark.parametrize("name", EFFECTS)

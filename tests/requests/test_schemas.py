@@ -18,7 +18,7 @@ class Tag(pydantic.BaseModel):
 
 class Node(pydantic.BaseModel):
     tag: Tag
-    children: list["Node"]
+    children: list[Node]
 
 
 def ref(name, keyword="$ref"):

@@ -49,7 +49,7 @@ def _judged(saved: Saved, request: Json | None, settings: Json) -> Outcome:
     request = {"model": saved.model} | (request or {})
     try:
         normalized = normalize_response(reply, request, settings=settings)
-    except (InvalidRequest, InvalidSettings):
+    except InvalidRequest, InvalidSettings:
         raise
     except GLMError as error:
         if error.fragment is reply:  # the user has the file

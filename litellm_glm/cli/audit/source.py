@@ -32,7 +32,7 @@ class Source:
     text: str  # without a BOM, and with every line ending as a line feed
 
     @classmethod
-    def read(cls, path: str) -> "Source":
+    def read(cls, path: str) -> Source:
         name = "standard input" if path == "-" else path
         if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
             raise Stop("Name a file, or pipe a reply into this command.")

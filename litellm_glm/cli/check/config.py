@@ -71,7 +71,7 @@ async def _load(location: str) -> Json:
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Stop(f"{location} is not valid YAML{line}: {_QUOTED.sub('', str(error.problem))}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except yaml.YAMLError, ValueError, RecursionError:
         raise Stop(f"{location} has a control character, an impossible value or too deep a nesting.") from None
     if not isinstance(content, dict | None):
         raise Stop(f"{location} must be a mapping, with sections such as model_list.")

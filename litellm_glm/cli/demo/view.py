@@ -82,7 +82,7 @@ def _failed(call: SeenCall) -> bool:
 def _arguments(call: SeenCall) -> str:
     try:
         return ", ".join(json.dumps(value, ensure_ascii=False) for value in json.loads(call.arguments).values())
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return str(call.arguments)
 
 

@@ -107,7 +107,7 @@ def _opencode(access: Access) -> Launch:
     try:  # the user's own may hold permissions
         config = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
         config |= {"model": name, "small_model": name, "provider": config.get("provider", {}) | {_PROVIDER: provider}}
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         raise Stop("OPENCODE_CONFIG_CONTENT must be a plain JSON object, to be added to.", Exit.BAD_SETUP) from None
     return Launch({"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
 

@@ -31,7 +31,7 @@ class Foreground:
             raise Stop(f"Cannot start {command[0]}: {error.strerror}.", Exit.BAD_SETUP) from None
         self.target = self._process.pid if self._on_terminal else -self._process.pid  # as `os.kill` takes it
 
-    def __enter__(self) -> "Foreground":
+    def __enter__(self) -> Foreground:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -39,7 +39,7 @@ class Foreground:
             signal.sigwait({number})  # meant for a program that has ended
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
 
-    def wait(self, needs: "subprocess.Popen[str]") -> int:
+    def wait(self, needs: subprocess.Popen[str]) -> int:
         """The exit code as a shell gives it. If the process that it `needs` ends first, the program is ended too."""
         while True:
             changed, status = os.waitpid(self._process.pid, os.WNOHANG | os.WUNTRACED)

@@ -81,7 +81,7 @@ class PrivateProxy:
             )
             self._tell(socket=listener.fileno(), folder=str(folder), name=setup.name, directory=setup.directory)
 
-    def __enter__(self) -> "PrivateProxy":
+    def __enter__(self) -> PrivateProxy:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _IDLE_SECONDS = 3600  # an agent that reuses a connection just as we close it loses that request
 
 
-def serve(lifeline: "Lifeline", listener: socket.socket) -> None:
+def serve(lifeline: Lifeline, listener: socket.socket) -> None:
     key = os.environ["LITELLM_MASTER_KEY"]
     app, read_config = proxy_server.app, proxy_server.proxy_config.get_config
     start_litellm = app.router.lifespan_context

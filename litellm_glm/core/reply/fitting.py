@@ -59,7 +59,7 @@ def _read(value: object) -> object:
         return _UNREAD
     try:
         return jsontext.parse(value, exact=True)
-    except (ValueError, LimitExceeded):
+    except ValueError, LimitExceeded:
         return _UNREAD
 
 

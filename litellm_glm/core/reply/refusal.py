@@ -31,7 +31,7 @@ def error_in_body(body: bytes) -> object:
     text = body.decode(errors="replace").strip()
     try:
         parsed = jsontext.parse(text.removeprefix("data:"))
-    except (ValueError, LimitExceeded):
+    except ValueError, LimitExceeded:
         return text
     return (error_in(parsed) or parsed) if isinstance(parsed, dict) else text
 

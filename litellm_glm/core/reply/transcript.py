@@ -106,5 +106,5 @@ def _has_sorted_runs(arguments: str) -> bool:
 def _bytes_of(token: Json) -> bytes:
     try:
         return bytes(iter(token["bytes"]))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return str(token["token"]).encode(errors="replace")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.schema import jsontext
@@ -13,8 +13,6 @@ _TAGS = re.compile(r"</?(?:tool_call|arg_key|arg_value|think)>")
 _ANY = frozenset({"string", "integer", "number", "boolean", "null", "array", "object"})
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", list: "array", dict: "object", type(None): "null"}
 _UNIONS = ("anyOf", "oneOf")
-
-T = TypeVar("T")
 
 
 def untagged(text: str) -> str:
@@ -93,7 +91,7 @@ class _Walk:
             mended[key] = item
         return mended
 
-    def _once(self, question: str, node: Json, while_asking: T, answer: Callable[[], T]) -> T:
+    def _once[T](self, question: str, node: Json, while_asking: T, answer: Callable[[], T]) -> T:
         key = (question, id(node))
         if key not in self._answers:
             self._answers[key] = (node, while_asking)  # holding the node keeps its id from being used again

@@ -169,7 +169,7 @@ def _past_call(call: Json, target: Target) -> Json:
 def _is_object(arguments: object) -> bool:
     try:
         return isinstance(arguments, str) and isinstance(jsontext.parse(arguments), dict)
-    except (ValueError, LimitExceeded):
+    except ValueError, LimitExceeded:
         return False
 
 

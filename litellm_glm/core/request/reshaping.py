@@ -32,7 +32,7 @@ class Shape:
         wish = replace(wish, by_thinking=False) if self.effort_alone else wish
         return lower_thinking(wish, target, always=self.always_thinks)
 
-    def after(self, error: GLMError, wish: Wish, target: Target) -> "Shape | None":
+    def after(self, error: GLMError, wish: Wish, target: Target) -> Shape | None:
         """The shape to ask in next, or None if no other can cure this error. Each is tried once.
 
         - A host whose switch we do not know was sent `thinking`, and does not say that the model cannot stop or

@@ -1,11 +1,8 @@
 """The list of patches. docs/apis.md says what each is for."""
 
-import sys
-
 from litellm_glm.plugin.patches import (
     costs,
     deployments,
-    finalizer,
     gemini,
     health,
     messages,
@@ -34,7 +31,6 @@ EVERYWHERE = (
     payload.REPORT,
     retries.NO_RETRY,
     sync_calls.SIFTING,
-    *([finalizer.IDLE_FINALIZER] if sys.version_info < (3, 12) else []),
 )
 IN_PROXY = (health.SETTINGS, messages.RETRY_AFTER)
 

@@ -26,7 +26,7 @@ def _follows_our_reasoning(call: Call) -> bool:
     return isinstance(mender, Mender) and mender.has_opened
 
 
-def _on_responses(call: Call) -> AsyncGenerator[Any, None]:
+def _on_responses(call: Call) -> AsyncGenerator[Any]:
     source = call["source_iterator"]
     with ON_RESPONSES.guard():
         source.collected_chat_completion_chunks.clear()  # or their usage is added to that of the answer delivered
@@ -41,7 +41,7 @@ def _follows_our_thinking(call: Call) -> bool:
     )
 
 
-def _on_messages(call: Call) -> AsyncGenerator[bytes, None]:
+def _on_messages(call: Call) -> AsyncGenerator[bytes]:
     changes: Json = {}
     with ON_MESSAGES.guard():
         if progress := call["progress"]:
@@ -51,7 +51,7 @@ def _on_messages(call: Call) -> AsyncGenerator[bytes, None]:
     return _after_thinking_block(call.proceed(**changes))
 
 
-async def _after_reasoning_item(mender: Mender, fallback: AsyncGenerator[Any, None]) -> AsyncGenerator[Any, None]:
+async def _after_reasoning_item(mender: Mender, fallback: AsyncGenerator[Any]) -> AsyncGenerator[Any]:
     async with aclosing(fallback):
         async for event in fallback:
             mender.close()
@@ -71,7 +71,7 @@ async def _after_reasoning_item(mender: Mender, fallback: AsyncGenerator[Any, No
                 yield event
 
 
-async def _after_thinking_block(fallback: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
+async def _after_thinking_block(fallback: AsyncGenerator[bytes]) -> AsyncGenerator[bytes]:
     rest = b""
     usage: Json = {}
     async with aclosing(fallback):
