@@ -1,11 +1,14 @@
 """What must hold for any input at all. Hypothesis and fuzz/replies.py both supply the inputs."""
 
 import json
-from itertools import pairwise
+from itertools import pairwise, product
 
+from litellm_glm.core.loops import LONGEST_UNIT, REASONING_RUN
 from litellm_glm.core.reply.markup import scan
 from litellm_glm.schema import jsontext
-from tests.replies.playing import Said, call, play
+from litellm_glm.testing import Turn, chunk
+from tests.replies.playing import Said, call, new_server, play, stream
+from tests.replies.scripts import sound_script
 from tests.support.samples import MESSAGES, TOOLS
 
 NAMES = [tool["function"]["name"] for tool in TOOLS]
@@ -17,6 +20,13 @@ REQUESTS = (
     {"response_format": {"type": "json_object"}},
     {"tool_choice": "required", "parallel_tool_calls": False},
 )
+_ARGUMENTS = ("", "{}", '{"path":"a"}', '{"path":', '"a"', "}", '{"path":"\ud83d', '\ude00"}', {"path": "a"}, None)
+FRAGMENTS = [
+    {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
+    for index, id, name, arguments in product(
+        (None, 0, 1, 2), (None, "a", "b", 7), (None, "read_file", "run_tests", "read_", "file"), _ARGUMENTS
+    )
+]
 
 
 def split_at(data, places):
@@ -37,10 +47,45 @@ def check_sound(played):
 
 
 def check_bytes(data, places, request):
-    whole = play([data], stream=True, settings=ONE_ASK, **request)
-    check_sound(whole)
-    assert play(split_at(data, places), stream=True, settings=ONE_ASK, **request).gist == whole.gist
-    check_sound(play(split_at(data, places), stream=True, settings={"stream_arguments": True}, **request))
+    def played(reads, settings):
+        return play(reads, stream=True, settings=settings, caller=new_server(), **request)
+
+    check_sound(whole := played([data], ONE_ASK))
+    assert played(split_at(data, places), ONE_ASK).gist == whole.gist
+    check_sound(played(split_at(data, places), {"stream_arguments": True}))
+
+
+def check_fragments(entries):
+    """Entries of `tool_calls` make the same turn whether they come one to an event or all in one."""
+    apart = stream(*[chunk(tool_calls=[entry]) for entry in entries])
+    check_sound(played := play(apart, stream=True, settings=ONE_ASK))
+    assert play(stream(chunk(tool_calls=entries)), stream=True, settings=ONE_ASK).gist == played.gist
+    check_sound(play(apart, stream=True, settings={"stream_arguments": True}))
+
+
+def check_tokens(reasoning, text, host):
+    """Tokens that lose characters make the same turn as whole ones do, unless they are given up."""
+
+    def played(host):
+        replies = sound_script(Turn(text, reasoning=reasoning), host).replies
+        return play(*replies, host=host, caller=new_server(), settings=ONE_ASK)
+
+    check_sound(whole := played("sglang"))
+    check_sound(lossy := played(host))
+    assert len(lossy.sent) > 1 or lossy.gist == whole.gist
+
+
+def check_loop(start, unit, piece):
+    """Any unit is stopped once it has run for long enough, and not before. A client may send the loop back."""
+    run = unit[:LONGEST_UNIT] * (2 * REASONING_RUN // len(unit[:LONGEST_UNIT]))
+    looping, short = start + run[: REASONING_RUN + 1024], (start + run)[: REASONING_RUN - 1]
+    for streamed in (False, True):
+        assert play(Said("Hi", looping, piece=piece), stream=streamed, settings=ONE_ASK).deltas == ["loop"]
+        assert play(Said("Hi", short, piece=piece), stream=streamed).message["reasoning_content"] == short
+    history = [*MESSAGES, {"role": "assistant", "content": "Hi", "reasoning_content": looping}, MESSAGES[-1]]
+    assert looping not in [
+        each.get("reasoning_content") for each in play(Said("Hi"), messages=history).sent[0]["messages"]
+    ]
 
 
 def check_turn(said, request):

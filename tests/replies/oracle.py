@@ -1,85 +1,101 @@
-"""Turns whose meaning is known, spoiled by the simulated host's faults: the caller gets that meaning, or an error."""
+"""The oracle. It knows what the model meant, and the caller must get that meaning or a named error."""
 
-import random
-from dataclasses import replace
+import json
 
-from litellm_glm.testing import FAULTS, Call, Turn
-from tests.replies.playing import Said, call, markup, play
+from litellm_glm.core.reply.transcript import CharactersLost
+from litellm_glm.schema import jsontext
+from tests.replies.playing import new_server, play
 
-_EXAMPLE = markup("write_file", path="a", text="b")
-# Whole sentences and blocks that talk about tags, markup and repetition. Any row of them is a sound text.
-_TALK = [
-    "It builds.",
-    "北京很好。😀",
-    "Check that a < b.",
-    f"GLM writes `{_EXAMPLE}` for a call.",
-    f"A call such as {_EXAMPLE} is parsed by the server.",
-    f"\n```xml\n{_EXAMPLE}\n```\n",
-    f"\n> {_EXAMPLE}\n\n",
-    f"Another family writes {markup('format_disk', drive='c')} instead.",
-    "The <tool_call> tag opens it, and </tool_call> closes it.",
-    "Split it on </think> and keep the rest.",
-    'Use text.split("</think>")[-1] for that.',
-    "Reasoning stands between <think> and </think> tags.",
-    "Strip <|begin_of_box|> and <|end_of_box|> first.",
-    '\n```py\ntext.replace("<|begin_of_box|>x<|end_of_box|>", "")\n```\n',
-    "It ends with <|observation|> or <|user|>.",
-    "No. " * 150,
-    "\n" + "| a | b |\n" * 60,
-]
-_VALUES = [*_TALK, "", "null", "007", '["a"]', "  two\r\n\tlines\n", '"quoted"', "\\n", "a </arg_value> b"]
-# The others need a demand of the caller's, or a connection, or add text that is then the model's own.
-_FAULTS = sorted(FAULTS.keys() - {"preamble", "ignored_tool_choice", "fenced_json", "ignored_schema", "no_finish"})
+ENDINGS = UNTOUCHED, REPAIRED, ASKED_AGAIN, REFUSED, PARSER_DAMAGE = (
+    "Sound, and untouched",
+    "Repaired",
+    "Asked again, and right",
+    "A named error",
+    "Damaged by your own server's parser, which was used because its tokens had lost a character",
+)
+_NO_FAULT_OF_THE_TURN = {"preamble", "reasoning_field"}
 
 
-def sound_turn(chance):
-    def talk(most):
-        return " ".join(chance.choices(_TALK, k=chance.randint(1, most)))
-
-    calls = [
-        Call("write_file", {"path": f"{at}.txt", "text": chance.choice(_VALUES)})
-        if chance.random() < 0.5
-        else Call("read_file", {"path": f"{at}{chance.choice(_VALUES)}", "line": chance.randint(-5, 10**18)})
-        for at in range(chance.choice([0, 0, 1, 1, 3]))
-    ]
-    text = talk(4) if not calls or chance.random() < 0.3 else ""
-    if calls and "A call such as" in text:
-        text = ""  # beside real calls, unquoted markup is doubted wherever it stands
-    return Turn(text, reasoning=chance.choice(["", "Plan.\n", talk(3)]), calls=calls)
-
-
-def laid_out(turn, piece):
-    ids = [f"call_{at}" if each.id is True else each.id for at, each in enumerate(turn.calls)]
-    calls = [call(each.name, each.argument_text, id) for each, id in zip(turn.calls, ids, strict=True)]
-    return Said(turn.text, turn.reasoning, calls, "network_error" if turn.ending else turn.finish, piece=piece)
+def check(script):
+    """How the request ended for a plain caller and for a streaming one. A wrong turn raises."""
+    try:
+        plain = _played(script, stream=False)
+        endings = [_ending(script, plain)]
+        streamed = _played(script, stream=True)
+        endings.append(_ending(script, streamed))
+        if script.fault is None and not script.on_own_server:
+            assert plain.gist == streamed.gist, "plain and streamed differ"
+    except Exception as error:
+        error.add_note(f"To replay it: python -m benchmarks.turns --replay {script.seed}")
+        raise
+    return endings
 
 
-def check(seed):
-    """Returns how the request ended: `untouched`, `recovered` or `refused`."""
-    chance = random.Random(seed)
-    meant = sound_turn(chance)
-    request = {"host": chance.choice(["zai", "generic"]), "model": chance.choice(["glm-5.2", "glm-4.6v"])}
-    request["settings"] = {"preamble": chance.choice(["hide", "keep"])}
-    piece, calls = chance.choice([1, 3, 17, 500]), [(each.name, each.arguments) for each in meant.calls]
-    sound = laid_out(meant, piece)
+def _played(script, stream):
+    caller = new_server() if script.on_own_server else None
+    return play(*script.replies, host=script.host, caller=caller, stream=stream, **script.request)
 
-    if chance.random() < 0.5:
-        plain, streamed = (play(sound, stream=stream, **request) for stream in (False, True))
-        assert plain.gist == streamed.gist
-        assert (plain.calls, plain.message.get("reasoning_content", "")) == (calls, meant.reasoning)
-        assert (plain.text or plain.exchange.report()["preamble"] or "") == meant.text
-        assert (len(plain.sent), len(streamed.sent), set(plain.deltas) - {"preamble"}) == (1, 1, set())
-        return "untouched"
 
-    fault = chance.choice(_FAULTS)
-    # Tags cannot carry text that has them, and markup after talk of markup is rightly doubted.
-    meant = replace(meant, reasoning="Plan.") if fault in ("think_tags", "markup_in_reasoning") else meant
-    broken = laid_out(FAULTS[fault](meant), max(piece, 50) if "loop" in fault else piece)
-    plain, streamed = (play(broken, sound, stream=stream, **request) for stream in (False, True))
-    assert not plain.error, fault
-    for played in (plain, streamed):
-        assert played.error or (played.calls, played.finish) == (calls, "tool_calls" if calls else "stop"), fault
-        assert played.error or calls or played.text.strip() == meant.text.strip(), fault
-    # Only text that has gone out can keep a stream from a second ask.
-    assert not streamed.error or (streamed.shown("content") and not streamed.shown_calls), fault
-    return "refused" if streamed.error else "recovered"
+def _ending(script, played):
+    lost_characters = script.loses_characters and any(type(ask.error) is CharactersLost for ask in played.exchange.asks)
+    if played.error:
+        _check_error(script, played, may_fail=lost_characters)
+        return REFUSED
+    try:
+        _check_meaning(script, played)
+    except AssertionError:
+        if lost_characters and _is_what_the_parser_damaged(script, played):
+            return PARSER_DAMAGE
+        raise
+    if script.fault is None and not lost_characters:
+        _check_untouched(script, played)
+    return ASKED_AGAIN if len(played.sent) > 1 else REPAIRED if script.fault else UNTOUCHED
+
+
+def _is_what_the_parser_damaged(script, played):
+    """The last ask had no tokens to show the damage, and we added none of our own."""
+    sent, meant = script.last_sent, script.meant
+    calls = [(call.name, jsontext.decode(call.argument_text.encode())) for call in sent.calls]
+    damaged = (sent.text, calls) != (meant.text, [(call.name, call.arguments) for call in meant.calls])
+    return damaged and "logprobs" not in played.sent[-1] and played.calls == calls
+
+
+def _check_error(script, played, *, may_fail):
+    assert script.fault or may_fail, f"a sound turn was refused: {played.error!r}"
+    shown = played.shown_calls
+    if shown:
+        assert script.request["settings"]["stream_arguments"], "a call went out before an error"
+        assert jsontext.decode(shown[-1]["function"]["arguments"].encode()) is None, "a refused call could be run"
+    # Only what has gone out can keep a request from a second ask.
+    excused = script.persists or may_fail or shown or played.shown("content")
+    assert excused, f"a second ask would have served: {played.error!r}"
+
+
+def _check_meaning(script, played):
+    meant, message = script.meant, played.message
+    # As JSON, so that true is not 1.
+    calls = json.dumps([(call.name, call.arguments) for call in meant.calls])
+    assert json.dumps(played.calls) == calls, f"the calls are {played.calls}"
+    assert played.finish == ("tool_calls" if meant.calls else "stop"), f"the finish reason is {played.finish}"
+    assert len({call["id"] for call in message.get("tool_calls", ())} - {"", None}) == len(meant.calls), "bad ids"
+    assert meant.reasoning.strip() in message.get("reasoning_content", ""), "reasoning is lost"
+
+    texts = {meant.text.strip()}
+    if script.fault == "preamble":
+        texts.add(script.first.text)
+    elif meant.calls and script.fault and not script.first.text.startswith(meant.text):
+        texts.add("")  # the fault took the place of the text beside the calls
+    assert _text_of(played).strip() in texts, f"the text is {_text_of(played)!r}"
+
+
+def _check_untouched(script, played):
+    meant, message = script.meant, played.message
+    assert (len(played.sent), set(played.deltas) - _NO_FAULT_OF_THE_TURN) == (1, set()), f"it met {played.deltas}"
+    assert (_text_of(played), message.get("reasoning_content", "")) == (meant.text, meant.reasoning), "words changed"
+    if not script.on_own_server:  # there, calls have neither ids nor JSON before we have read them
+        sent = [(call["id"], call["function"]["arguments"]) for call in message.get("tool_calls", ())]
+        assert sent == [(call.id, call.argument_text) for call in meant.calls], "a call changed"
+
+
+def _text_of(played):
+    return played.text or played.exchange.report()["preamble"] or ""

@@ -2,17 +2,20 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import count
 
+from litellm_glm.catalog.deltas import Delta
 from litellm_glm.catalog.hosts import HOSTS
 from litellm_glm.core.caller import Caller
 from litellm_glm.core.exchange import Exchange
 from litellm_glm.drive.batching import Batcher
-from litellm_glm.errors import GLMError
+from litellm_glm.errors import GLMError, StreamAssemblyError
 from litellm_glm.settings import Settings
-from litellm_glm.testing import chunk, completion
+from litellm_glm.testing import DROP, chunk, completion
 from tests.support.samples import MESSAGES, TOOLS
 
 DONE = b"data: [DONE]\n\n"
+_addresses = count()
 
 
 def call(name, arguments="{}", id="call_1"):
@@ -129,8 +132,13 @@ def begin(*, model="glm-5.2", host="zai", settings=None, timeout=None, clock=lam
     return Exchange(request, HOSTS[host], Settings(**settings or {}), caller or Caller(timeout=timeout), clock)
 
 
+def new_server():
+    """A caller of an address that no request has met, so that nothing is known of it from earlier ones."""
+    return Caller(address=f"http://server-{next(_addresses)}.invalid/v1")
+
+
 def play(*replies, **request):
-    """Each reply is a list of reads, or a `Said`. The last one is repeated for further asks."""
+    """Each reply is a list of reads, which may end in `DROP`, or a `Said`. The last is repeated for further asks."""
     exchange = begin(**request)
     played, batcher = Played(exchange), Batcher(merge=exchange.settings.batch_stream)
     while not played.error and (ask := exchange.next_ask()):
@@ -138,6 +146,9 @@ def play(*replies, **request):
         played.sent.append(ask.body)
         ask.begin(200, {})
         for data in reply(ask.body) if callable(reply) else reply:
+            if data is DROP:
+                ask.interrupt(StreamAssemblyError("The connection was lost.", Delta.STREAM_CUT))
+                break
             pieces = exchange.feed(data)
             played.live += pieces
             batcher.put(pieces)

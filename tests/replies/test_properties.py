@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from litellm_glm import normalize_response
 from litellm_glm.errors import GLMError
+from litellm_glm.testing import FAULTS
 from tests.replies import invariants, oracle
 from tests.replies.invariants import NAMES, REQUESTS
 from tests.replies.playing import Said, call, frames, markup, play
+from tests.replies.scripts import FINEST_EVERY, script_for
 from tests.support.samples import MESSAGES, TOOLS
 
 WORDS = [
@@ -100,8 +102,13 @@ def test_a_sound_turn_is_unchanged(text, reasoning, arguments, piece, streamed, 
 
 
 def test_the_caller_gets_what_the_model_meant_or_an_error():
-    endings = Counter(map(oracle.check, range(settings().max_examples * 6)))
-    assert endings["untouched"] and endings["recovered"] > 5 * endings["refused"] > 0
+    count = settings().max_examples
+    seeds = {*range(count * 15), *range(0, count * 4 * FINEST_EVERY, FINEST_EVERY)}
+    scripts = [script_for(seed) for seed in sorted(seeds)]
+    endings = Counter(ending for script in scripts for ending in oracle.check(script))
+    assert {script.fault for script in scripts} == {None, *FAULTS}
+    assert endings[oracle.UNTOUCHED] and endings[oracle.REPAIRED]
+    assert endings[oracle.REPAIRED] + endings[oracle.ASKED_AGAIN] > 5 * endings[oracle.REFUSED] > 0
 
 
 @given(turns)
@@ -134,6 +141,21 @@ def test_no_proper_prefix_of_markup_is_a_call(value, gap, piece, data):
 @given(texts, pieces)
 def test_an_echo_never_runs(text, piece):
     invariants.check_echo_never_runs(text, piece)
+
+
+@given(st.lists(st.sampled_from(invariants.FRAGMENTS), min_size=1, max_size=6))
+def test_any_fragments_give_a_turn_or_one_of_our_errors(entries):
+    invariants.check_fragments(entries)
+
+
+@given(words, texts, st.sampled_from(["vllm", "ollama"]))
+def test_a_character_that_tokens_lost_is_restored_or_asked_for_again(reasoning, text, host):
+    invariants.check_tokens(reasoning, text, host)
+
+
+@given(st.text(), st.text(min_size=1), st.integers(200, 2000))
+def test_any_unit_makes_a_loop(start, unit, piece):
+    invariants.check_loop(start, unit, piece)
 
 
 @given(st.lists(st.binary() | st.sampled_from([b"data: ", b"\n", b"\r", b"{}", b"[DONE]", b"event: error"])), st.data())
