@@ -11,51 +11,39 @@ OPENING = """\
 
 # Deltas
 
-A delta is one way in which a GLM reply departs from OpenAI's rules. `litellm_glm.DELTAS` lists them, and
-`report(response).deltas` names those that a request met. [Replies](replies.md) has the rules behind them.
-
-Each kind links to its fixture: a request, the host's reply to each ask, and what the caller must get. An expected call
-without an `id` gets a new one. The fixtures are written after public reports, and the tests replay them all.
+A delta is one way in which a GLM reply departs from OpenAI's rules. `litellm_glm.DELTAS` lists them, and the
+[report](replies.md#the-report) names those that a request met. Each links to a fixture, written after public reports.
 """
 
 SECTIONS = {
-    "repair": ("Repaired", "The meaning is certain, so the turn is put right without another request."),
-    "ask again": (
-        "Asked again",
-        "A repair would be a guess. The host is [asked again](replies.md#asking-again), and a turn that stays broken\n"
-        "is a [named error](errors.md).",
-    ),
-    "deliver": ("Delivered and reported", "OpenAI delivers such turns too, and agents know what to do with them."),
+    "repair": ("Repaired", "The meaning is certain, so no other request is needed."),
+    "ask again": ("Asked again", "A repair would be a guess, so the host is [asked again](replies.md#asking-again)."),
+    "deliver": ("Delivered and reported", "OpenAI delivers such turns too."),
 }
 
 CLOSING = """\
 ## What no client can detect
 
-These replies are well formed. They pass, and no delta is reported.
+These replies are well formed, so they pass.
 
-| Fault | Why it passes | What helps |
-|---|---|---|
-| A loop whose wording changes, or whose unit is over 1,024 characters | Tables, lists and batches of edits look \
-the same | `max_tokens` |
-| The same call, turn after turn | Polling looks the same | A limit on the agent's steps |
-| Corruption inside valid JSON: a lost word, a wrong digit, half a file in a closed string | The arguments fit \
-the schema | Tighter schemas; tools that check their input |
-| An answer that ends early with `stop`, or announces a call and makes none | It is a valid answer | \
-`tool_choice: "required"` where a call must come |
-| An example outside any code fence, or a call that the reasoning only considers, which a hosted provider's parser \
-made into a call | It arrives as a structured call | Approval for dangerous tools |
+- A loop whose wording changes looks like a table or a list. Set `max_tokens`.
+- The same call, turn after turn, looks like polling. Limit the agent's steps.
+- A lost word or a wrong digit inside valid JSON fits the schema. Have tools check their input.
+- An answer may announce a call and make none. Use `tool_choice: "required"` where one must come.
+- A hosted parser may make a call of an unfenced example, or of one that the reasoning only considers. Require approval
+  for dangerous tools.
 """
 
 
 def page() -> str:
     parts = [OPENING]
     for action, (title, lead) in SECTIONS.items():
-        rows = [
-            f"| [`{delta.kind}`](../fixtures/{delta.kind}.json) | {delta.summary} |\n"
+        items = [
+            f"- [`{delta.kind}`](../fixtures/{delta.kind}.json): {delta.summary}\n"
             for delta in DELTAS
             if delta.action == action
         ]
-        parts.append(f"## {title}\n\n{lead}\n\n| Kind | What came |\n|---|---|\n{''.join(rows)}")
+        parts.append(f"## {title}\n\n{lead}\n\n{''.join(items)}")
     return "\n".join([*parts, CLOSING])
 
 

@@ -54,9 +54,14 @@ def test_the_readme_shows_the_demos_real_output():
 
 
 def test_the_librarys_examples_run(variables):
-    wrapping, normalizing = blocks("docs/library.md", "python")
+    wrapping, normalizing = blocks("docs/clients.md", "python")
     assert output_of("-c", wrapping, **variables) == "Hi there. []\n"
-    assert output_of("-c", normalizing).endswith('{"path": "a\n')
+    assert output_of("-c", normalizing) == '{"path": "a.py"}\n'
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\(docs/(.*?)\)", (ROOT / "README.md").read_text(encoding="utf-8").partition("## Manual")[2])
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
 
 
 def anchors(page):

@@ -5,14 +5,13 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
-import pytest
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
 from litellm_glm.catalog.hosts import HOSTS
 from litellm_glm.catalog.models import MODELS
 from litellm_glm.core.request.parameters import DEMANDS, HINTS, with_extra_body
 from litellm_glm.settings import Settings
-from scripts.write_catalog_tables import PAGES, refreshed
+from scripts.write_catalog_tables import PAGE, refreshed
 from tests.requests.lowering import lower
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -31,7 +30,7 @@ def names(cell):
 
 
 def test_every_openai_parameter_has_a_row_and_a_rule():
-    rows = {name: on_zai for cell, on_zai, _ in table("requests.md", "Parameters") for name in names(cell)}
+    rows = {name: on_zai for cell, on_zai in table("requests.md", "Parameters") for name in names(cell)}
 
     assert rows.keys() >= OPENAI_PARAMETERS
     assert with_extra_body(dict.fromkeys(OPENAI_PARAMETERS, 1))["extra_body"] == {}
@@ -47,15 +46,15 @@ def test_the_thinking_table():
             assert [s.get("reasoning_effort") or ("on" if s["enable_thinking"] else "off") for s in sent] == wanted
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_generated_tables_are_up_to_date(page):
-    assert page.read_text(encoding="utf-8") == refreshed(page), "Run: python scripts/write_catalog_tables.py"
+def test_the_generated_tables_are_up_to_date():
+    assert PAGE.read_text(encoding="utf-8") == refreshed(), "Run: python scripts/write_catalog_tables.py"
 
 
-def test_every_row_is_in_every_table():
-    assert [names(row[0])[0] for row in table("models.md", "Models")] == list(MODELS)
-    for heading in ("Addresses", "What each host is sent", "Thinking switches", "What is unconfirmed"):
-        assert {name for row in table("hosts.md", heading) for name in names(row[0])} == HOSTS.keys(), heading
+def test_every_model_and_host_is_listed():
+    assert [names(row[0])[0] for row in table("hosts.md", "Models")] == list(MODELS)
+    assert {name for row in table("hosts.md", "What each host is sent") for name in names(row[0])} == HOSTS.keys()
+    addresses = PAGE.read_text(encoding="utf-8").partition("## Addresses")[2].partition("\n## ")[0]
+    assert set(names(addresses)) >= HOSTS.keys()
 
 
 def test_the_settings_table():
