@@ -16,7 +16,9 @@ response = litellm.completion("glm/glm-5.2", [{"role": "user", "content": "Go."}
 print(response.choices[0].message.content)
 sys.exit(5)
 """
-OLDEST = re.search(r"litellm>=([\d.]+)", (Path(__file__).parents[2] / "pyproject.toml").read_text())[1]
+PROJECT = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+OLDEST = re.search(r"litellm>=([\d.]+)", PROJECT)[1]
+OLDEST_PYTHON = re.search(r'requires-python = ">=([\d.]+)', PROJECT)[1]
 
 
 @pytest.mark.parametrize("imports", ["import litellm", "from litellm_glm import clean_history; import litellm"])
@@ -49,6 +51,24 @@ def test_a_program_with_an_old_litellm_of_its_own_is_told_and_goes_on(bench, tmp
     done = finish(bench.start("--", tmp_path / "own/bin/python", "-c", "import litellm; print('Went on.')"))
     assert done.stdout == "Went on.\n"
     assert f"it has LiteLLM 1.81.10, and needs {OLDEST} or later" in done.stderr
+
+
+def test_a_program_on_an_old_python_is_told_and_goes_on(bench):
+    (bench.project / "litellm.py").write_text("print('Loaded.')")
+    done = finish(bench.start("--", sys.executable, "-c", "import sys; sys.version = '3.12.1 (main)'; import litellm"))
+    assert (done.returncode, done.stdout) == (0, "Loaded.\n")
+    assert f"it has Python 3.12.1, and needs {OLDEST_PYTHON} or later" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("before", "states"),
+    [("pass", "False False\nTrue False\n"), ("gc.disable()", "False False\n" * 2), ("gc.freeze()", "True True\n" * 2)],
+)
+def test_the_collector_pauses_for_the_import_unless_the_program_manages_it(bench, before, states):
+    tell = "print(gc.isenabled(), gc.get_freeze_count() > 0)"
+    (bench.project / "litellm.py").write_text(f"import gc; {tell}")
+    done = finish(bench.start("--", sys.executable, "-c", f"import gc; {before}; import litellm; {tell}"))
+    assert done.stdout == states
 
 
 def test_a_program_that_cannot_be_started(bench):

@@ -3,13 +3,17 @@
 Every Python under `litellm-glm run --` loads this at its start, whatever its version and its environment.
 """
 
+import gc
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.machinery import PathFinder
 from typing import Any
 
+OLDEST_PYTHON = (3, 14)
 OLDEST_LITELLM = (1, 108, 22)
 
 
@@ -32,7 +36,8 @@ class _Watcher:
     def _load(self, load: Any, module: Any) -> None:
         self._depth += 1
         try:
-            load(module)
+            with _collector_paused():
+                load(module)
         finally:
             self._depth -= 1
         if not self._depth and "litellm" in sys.modules and self in sys.meta_path:
@@ -40,20 +45,39 @@ class _Watcher:
             _register()
 
 
+@contextmanager
+def _collector_paused() -> "Iterator[None]":
+    """Collecting while LiteLLM loads frees next to nothing, and takes longer than all that we add to the start."""
+    if not gc.isenabled() or gc.get_freeze_count():  # the program manages it
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # together they make the new objects old, so that the next collection passes them over
+        gc.enable()
+
+
 def _register() -> None:
     """A failure is told, not raised: this may be a child process that has no use for GLM."""
     # The program's environment may lack this package and what it needs. Its own packages come first.
     lent = [entry for entry in os.environ.get("LITELLM_GLM_PATH", "").split(os.pathsep) if entry not in sys.path]
     try:
-        version = import_module("importlib.metadata").version("litellm")
-        if tuple(map(int, re.findall(r"\d+", version)[:3])) < OLDEST_LITELLM:
-            raise ImportError(f"it has LiteLLM {version}, and needs {'.'.join(map(str, OLDEST_LITELLM))} or later")
+        _require("Python", sys.version.split()[0], OLDEST_PYTHON)
+        _require("LiteLLM", import_module("importlib.metadata").version("litellm"), OLDEST_LITELLM)
         sys.path += lent
         import_module("litellm_glm").register()
     except Exception as error:
         print(f"litellm-glm: this program cannot use glm/: {error}.", file=sys.stderr)
     finally:
         sys.path[:] = [entry for entry in sys.path if entry not in lent]
+
+
+def _require(what: str, version: str, oldest: "tuple[int, ...]") -> None:
+    if tuple(map(int, re.findall(r"\d+", version)[:3])) < oldest:
+        raise ImportError(f"it has {what} {version}, and needs {'.'.join(map(str, oldest))} or later")
 
 
 def _load_the_shadowed_one() -> None:
