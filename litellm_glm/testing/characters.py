@@ -43,6 +43,10 @@ class Character:
     exclusive_fields: tuple[str, ...] = ()  # together they are a 400
     software: Software | None = None  # given for a server that people run themselves
 
+    def answering_model(self, body: Json) -> str:
+        asked: str = body["model"]
+        return self.reroutes.get(asked.lower(), asked)
+
     def heeded(self, body: Json) -> Json:
         """The request without the constraints that this host takes and then ignores."""
         choice = body.get("tool_choice")
@@ -58,6 +62,11 @@ def value_at(holder: object, path: str) -> object:
     for key in path.split("."):
         holder = holder.get(key) if isinstance(holder, dict) else None
     return holder
+
+
+def stops_in(body: Json) -> list[str]:
+    stop = body.get("stop") or []
+    return list(filter(None, [stop] if isinstance(stop, str) else stop))
 
 
 def any_matches(body: Json, switches: Mapping[str, object]) -> bool:

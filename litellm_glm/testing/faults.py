@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from litellm_glm.testing.prompts import native_markup
-from litellm_glm.testing.raw import DROP, to_json
+from litellm_glm.testing.raw import DROP, as_written, to_json
 from litellm_glm.testing.refusals import Refusal
 from litellm_glm.testing.turns import Call, Turn
 
-Fault = Callable[[Turn], Turn]
+type Fault = Callable[[Turn], Turn]
 
 
 def _with_calls(change: Fault) -> Fault:
@@ -40,7 +40,7 @@ def _half(text: str) -> str:
 
 def _values_as_strings(call: Call) -> Call:
     arguments = json.loads(call.argument_text)
-    strings = {key: value if isinstance(value, str) else to_json(value) for key, value in arguments.items()}
+    strings = {key: as_written(value) for key, value in arguments.items()}
     return call if strings == arguments else replace(call, arguments=strings)
 
 
@@ -83,7 +83,7 @@ def _spilled(call: Call) -> Call:
     if len(arguments) < 2 or not isinstance(arguments[before := list(arguments)[-2]], str):
         return call
     key, value = arguments.popitem()
-    arguments[before] += f"\n{key}</arg_key><arg_value>{value if isinstance(value, str) else to_json(value)}"
+    arguments[before] += f"\n{key}</arg_key><arg_value>{as_written(value)}"
     return replace(call, arguments=arguments)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from litellm_glm.testing.characters import Character, any_matches, value_at
+from litellm_glm.testing.characters import Character, any_matches, stops_in, value_at
 from litellm_glm.testing.models import Model
 from litellm_glm.testing.prompts import BYTES_PER_TOKEN, count_tokens
 from litellm_glm.testing.raw import Json, to_bytes
@@ -11,8 +11,7 @@ from litellm_glm.testing.turns import Turn
 
 def generate(turn: Turn, body: Json, character: Character, model: Model) -> Turn:
     turn = with_thinking(turn, body, character, model)
-    stop = body.get("stop") or []
-    turn = _until_stop(turn, [stop] if isinstance(stop, str) else stop)
+    turn = _until_stop(turn, stops_in(body))
     limit = body.get("max_tokens") or (None if character.vendor else body.get("max_completion_tokens"))
     return _within(turn, limit) if limit and output_tokens(turn) > limit else turn
 
@@ -40,7 +39,7 @@ def with_thinking(turn: Turn, body: Json, character: Character, model: Model) ->
 
 def _until_stop(turn: Turn, stops: list[str]) -> Turn:
     def first_stop(text: str) -> int | None:
-        return min((text.index(stop) for stop in stops if stop and stop in text), default=None)
+        return min((text.index(stop) for stop in stops if stop in text), default=None)
 
     # As on Z.ai, stop strings match inside the reasoning too.
     if (end := first_stop(turn.reasoning)) is not None:

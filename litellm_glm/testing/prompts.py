@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from litellm_glm.testing.characters import Character, value_at
 from litellm_glm.testing.models import Model
-from litellm_glm.testing.raw import Json, to_bytes, to_json
+from litellm_glm.testing.raw import Json, as_written, to_bytes, to_json
 from litellm_glm.testing.turns import Call, Turn
 
 BYTES_PER_TOKEN = 4
@@ -38,10 +38,7 @@ def _pairs(arguments: str) -> str:
         pairs = json.loads(arguments).items()
     except ValueError, AttributeError, RecursionError:
         return arguments
-    return "".join(
-        f"<arg_key>{key}</arg_key><arg_value>{value if isinstance(value, str) else to_json(value)}</arg_value>"
-        for key, value in pairs
-    )
+    return "".join(f"<arg_key>{key}</arg_key><arg_value>{as_written(value)}</arg_value>" for key, value in pairs)
 
 
 def render_turn(turn: Turn) -> str:

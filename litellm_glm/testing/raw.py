@@ -24,7 +24,7 @@ DROP = Drop()
 DONE = "[DONE]"
 KEEP_ALIVE = b": keep-alive\n\n"
 
-Event = Json | str | bytes | Pause | Drop | Callable[[], object]
+type Event = Json | str | bytes | Pause | Drop | Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Events:
 
 def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_written(value: object) -> str:
+    """As GLM's template writes an argument: a string raw, and all else as JSON."""
+    return value if isinstance(value, str) else to_json(value)
 
 
 def to_bytes(text: str) -> bytes:

@@ -10,7 +10,7 @@ from litellm_glm.testing.models import MODELS, Model, model_within
 from litellm_glm.testing.raw import Json
 from litellm_glm.testing.refusals import Refusal
 
-_Problems = Iterator[tuple[int, str]]
+type _Problems = Iterator[tuple[int, str]]
 _ROLES = ("system", "user", "assistant", "tool")
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _UNICODE_PATTERN = re.compile(r'"pattern": "[^"]*\\[pP]\{')
@@ -20,7 +20,7 @@ _MAX_CHOICES = 128
 
 
 def serving_model(body: Json, character: Character) -> Model:
-    return model_within(character.reroutes.get(body["model"].lower(), body["model"]))
+    return model_within(character.answering_model(body))
 
 
 def refusal_for(body: Json, character: Character) -> Refusal | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from litellm_glm.testing.characters import stops_in
 from litellm_glm.testing.parsing import Parser, Span
 from litellm_glm.testing.prompts import BYTES_PER_TOKEN, native_markup
 from litellm_glm.testing.raw import Json, to_bytes
@@ -60,9 +61,9 @@ def serve(turn: Turn, body: Json, software: Software, *, thinks: bool) -> Served
 
 def _until_stopped(words: str, body: Json) -> tuple[str, str]:
     """What is left of the words, and what ended them: the `model`, a `string` or the `limit`."""
-    ended_by, stops = "model", body.get("stop") or []
-    for stop in [stops] if isinstance(stops, str) else stops:
-        if stop and stop in words:
+    ended_by = "model"
+    for stop in stops_in(body):
+        if stop in words:
             words, ended_by = words[: words.index(stop)], "string"
     limit, tokens = body.get("max_tokens") or body.get("max_completion_tokens"), tokens_of(words)
     if limit and len(tokens) >= limit:
