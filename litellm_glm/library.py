@@ -23,10 +23,10 @@ from litellm_glm.settings import Settings, read_settings
 if TYPE_CHECKING:
     from openai.types.chat import ChatCompletion
 
-Event = Mapping[str, Any] | BaseModel
-Reply = Event | Iterable[Event] | bytes | str
-Request = Mapping[str, Any]
-GivenSettings = Settings | Mapping[str, Any] | None
+type Event = Mapping[str, Any] | BaseModel
+type Reply = Event | Iterable[Event] | bytes | str
+type Request = Mapping[str, Any]
+type GivenSettings = Settings | Mapping[str, Any] | None
 
 _AS_SENT = {"reasks": 0, "raw_text": False}  # the caller makes the request, and reads the reply as it likes
 _ANY_CONVERSATION = [{"role": "user", "content": ""}]
@@ -101,7 +101,7 @@ def _fed(reply: Reply, request: Request | None, settings: GivenSettings) -> Exch
     events = reply if isinstance(reply, bytes | str | Mapping | BaseModel) else _listed(reply)
     asked = {} if request is None else _plain_request(request)
     known = bool(asked.get("messages") or asked.get("tools"))
-    model = asked.get("model") or _model_in(events) or "glm"
+    model = asked.get("model") or model_in(events) or "glm"
     asked |= {"model": model, "messages": asked.get("messages") or _ANY_CONVERSATION, "stream": False}
     # The request has been sent already, so nothing in it is refused now.
     exchange = _exchange(asked, settings, Caller(drop_params=True, request_known=known))
@@ -143,7 +143,8 @@ def _listed(chunks: object) -> list[object]:
     return list(chunks)
 
 
-def _model_in(events: object) -> str | None:
+def model_in(events: object) -> str | None:
+    """The model that a body or the first of some chunks names."""
     first = _plain(events[0] if isinstance(events, list) and events else events)
     return model if isinstance(first, dict) and isinstance(model := first.get("model"), str) else None
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
+from litellm_glm.catalog.deltas import Delta
 from litellm_glm.schema.jsontext import Json
 
 RESPONSE_KEY = "glm"  # within a response's `provider_specific_fields`
@@ -51,6 +52,11 @@ def report(response: object) -> Report | None:
     fields = Report.model_validate(found)
     is_cached = _field(_field(response, "_hidden_params"), "cache_hit") is True
     return Report(**as_cached(fields.model_dump())) if is_cached else fields
+
+
+def faults_in(report: Report) -> list[str]:
+    """Its deltas, less those that a client written for OpenAI takes in its stride."""
+    return [kind for kind in report.deltas if kind not in (Delta.PREAMBLE, Delta.REASONING_FIELD)]
 
 
 def for_client(fields: Json) -> Json:

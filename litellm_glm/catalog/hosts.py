@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
-Switch = Literal[
+type Switch = Literal[
     "vendor",
     "plan",
     "template",
@@ -23,7 +23,7 @@ Switch = Literal[
     "as given",
 ]
 
-RawText = Literal["logprobs", "tool_choice"]
+type RawText = Literal["logprobs", "tool_choice"]
 
 _SAMPLING = frozenset({"seed", "frequency_penalty", "presence_penalty"})
 _LOGPROBS = frozenset({"logprobs", "top_logprobs"})

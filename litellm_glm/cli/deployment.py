@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from litellm_glm.catalog.hosts import HOSTS
+from litellm_glm.catalog.models import Price, model_for
 from litellm_glm.cli.exits import Exit, Stop
+from litellm_glm.cli.proxies import PROVIDER_LINE
 from litellm_glm.cli.screen import Screen
 from litellm_glm.core.credentials import secrets_in
 from litellm_glm.core.endpoint import Endpoint, find_endpoint
 from litellm_glm.errors import GLMError, MissingKey
 from litellm_glm.settings import read_settings
 
+KEY_VARIABLES = ("GLM_API_KEY", "ZAI_API_KEY")
 _PLAIN_YAML = re.compile(r"[A-Za-z][\w./:-]*[\w/]", re.ASCII)
 _OPTIONS_HINT = "On the command line, --api-base gives the address and --key-env names another variable for the key."
 _NO_KEY = (
@@ -33,6 +36,10 @@ class Deployment:
     def name(self) -> str:
         """What a proxy's clients call the model."""
         return self.model.rpartition("/")[2].lower()
+
+    @property
+    def price(self) -> Price | None:
+        return model_for(self.model).price
 
     @property
     def settings(self) -> dict[str, str]:
@@ -63,7 +70,7 @@ class Deployment:
             lines.append(f"      api_key: {_yaml(f'os.environ/{self.key_variable}')}")
         if self.settings:
             lines.append(f"    model_info: {{glm: {{host: {host.name}}}}}")
-        lines += ["litellm_settings:", "  custom_provider_map: [{provider: glm, custom_handler: litellm_glm.handler}]"]
+        lines += ["litellm_settings:", f"  {PROVIDER_LINE}"]
         return "\n".join(lines)
 
 
@@ -83,7 +90,7 @@ def find_deployment(
         raise Stop(f"{error}\n{_OPTIONS_HINT}", Exit.BAD_SETUP) from None
     for secret in (endpoint.key, *secrets_in(endpoint.url, {})):
         screen.keep_secret(secret)
-    variables = [key_env] if key_env else ["GLM_API_KEY", "ZAI_API_KEY"]
+    variables = [key_env] if key_env else KEY_VARIABLES
     variable = next((name for name in variables if os.environ.get(name, "").strip() == endpoint.key), None)
     return Deployment(model, endpoint, variable, is_unknown=not settings.host and endpoint.host.name == "generic")
 

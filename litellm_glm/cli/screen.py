@@ -14,7 +14,7 @@ from rich.text import Text
 
 from litellm_glm.errors import redacted
 
-Cell = str | tuple[str, str]  # text, or text and its style
+type Cell = str | tuple[str, str]  # text, or text and its style
 GOOD, WEAK, BAD = "green", "yellow", "red"
 
 _WIDTH = 100

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 PROVIDER = "glm"
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 
 def is_ours(params: Mapping[str, Any]) -> bool:

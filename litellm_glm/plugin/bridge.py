@@ -10,7 +10,7 @@ from typing import Any, Literal
 from litellm_glm.plugin.search import Search, Source
 from litellm_glm.schema.jsontext import Json
 
-Api = Literal["chat", "messages", "responses", "gemini"]
+type Api = Literal["chat", "messages", "responses", "gemini"]
 # Not an argument of the call: LiteLLM would log that, and send it to any provider that it falls back to.
 _current: ContextVar[Bridge | None] = ContextVar("glm_bridge", default=None)
 

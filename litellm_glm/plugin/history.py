@@ -9,6 +9,7 @@ from litellm_glm.catalog.models import UNKNOWN, model_for
 from litellm_glm.core.request.content import is_signed
 from litellm_glm.memory.cleaning import Cleaning, fields_of
 from litellm_glm.plugin import is_ours
+from litellm_glm.plugin.items import type_of
 from litellm_glm.plugin.shared import STORE
 
 
@@ -20,7 +21,7 @@ def clean_history(messages: list[Any]) -> list[Any]:
 
 def without_signed_items(items: list[Any]) -> list[Any]:
     """LiteLLM's bridge to chat would keep an encrypted item's summary and lose the proof that it is not GLM's."""
-    return [item for item in items if not (_is_reasoning(item) and is_signed(fields_of(item)))]
+    return [item for item in items if not (type_of(item) == "reasoning" and is_signed(fields_of(item)))]
 
 
 class Sifting:
@@ -40,7 +41,8 @@ class Sifting:
         self._for_glm = is_ours({"model": model, "custom_llm_provider": provider})
         suspects = []
         if self._for_glm and is_responses_fallback:
-            suspects = [item for item in self._conversation if _is_reasoning(item) and not fields_of(item).get("id")]
+            thoughts = [item for item in self._conversation if type_of(item) == "reasoning"]
+            suspects = [item for item in thoughts if not fields_of(item).get("id")]
         elif not self._for_glm and model_for(model) is UNKNOWN:
             suspects = self._conversation
         self._cleaning = Cleaning(suspects)
@@ -52,7 +54,3 @@ class Sifting:
             return unmarked
         foreign = set(map(id, unmarked))
         return [item for item in self._conversation if id(item) not in foreign]
-
-
-def _is_reasoning(item: object) -> bool:
-    return (item.get("type") if isinstance(item, dict) else getattr(item, "type", None)) == "reasoning"

@@ -20,6 +20,11 @@ _ITEMS = (
 _TEXT_PARTS = ("input_text", "output_text", "text")
 
 
+def type_of(item: object) -> object:
+    """SDK users put the objects that they were given back into the input."""
+    return item.get("type") if isinstance(item, dict) else getattr(item, "type", None)
+
+
 def type_name(kind: object) -> str:
     """Guardrails do not read a type, so only what looks like one is repeated."""
     return quoted(kind if re.fullmatch("[a-z_]{1,40}", str(kind)) else "unknown")

@@ -11,6 +11,7 @@ import yaml
 
 from litellm_glm.cli.check import proof
 from litellm_glm.plugin import setup
+from litellm_glm.plugin.patches import commands
 from litellm_glm.testing import SimulatedHost
 from tests.cli import processes
 from tests.support.processes import PROVIDER_ENTRY
@@ -116,6 +117,17 @@ def test_includes_are_merged(check, tmp_path):
     done = check({"include": ["more.yaml"], "model_list": config()["model_list"]}, "--json")
 
     assert [each["place"] for each in json.loads(done.stdout)["findings"]] == ["model_list entry 2 (glm)"]
+
+
+def test_includes_that_litellm_no_longer_merges_for_us_fail_the_check(check, monkeypatch):
+    monkeypatch.setitem(sys.modules, "litellm.proxy.common_utils.config_includes", None)
+    monkeypatch.setattr(commands.INCLUDES, "warned", False)
+    assert check(config()).exit_code == 0
+
+    done = check(config(include=["more.yaml"]), "--json")
+
+    assert done.exit_code == 1
+    assert commands.INCLUDES.loss in json.loads(done.stdout)["guarantees"][-1]["failure"]
 
 
 @pytest.mark.parametrize(

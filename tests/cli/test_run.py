@@ -170,6 +170,14 @@ def test_a_missing_extra_gets_one_line(bench):
     assert "proxy extra" in done.stderr
 
 
+def test_a_litellm_without_codexs_prompt_gets_one_line(bench):
+    bench.install("codex", "say()")
+    moved = "from litellm_glm.plugin.patches import commands; commands._CODEX_PROMPT = 'litellm/moved.md'"
+    done = finish(bench.start("codex", prelude=moved))
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (3, "", 1)
+    assert "so Codex cannot be given its instructions. Upgrade litellm-glm." in done.stderr
+
+
 def test_the_tally_of_failures_and_unknown_prices():
     tally = Tally()
     tally.end("a", Report(asks=1, deltas=["preamble", "call_id"]), None, served=True)

@@ -12,6 +12,7 @@ from litellm_glm.cli.exits import Stop
 from litellm_glm.cli.screen import count
 from litellm_glm.errors import quoted
 from litellm_glm.fixtures import Fixture, SavedReply
+from litellm_glm.library import model_in
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 
@@ -49,7 +50,7 @@ def read_reply(source: Source) -> Saved:
         return _fixture(source, first)
     if "messages" in first and "choices" not in first:
         raise source.problem(values[0].start, "this is a request. Give the reply as FILE, and this with --request.")
-    return Saved("body", "a plain reply", source.text, _model_of(first))
+    return Saved("body", "a plain reply", source.text, model_in(first))
 
 
 def read_request(source: Source) -> Json:
@@ -69,7 +70,7 @@ def _event_stream(source: Source) -> Saved:
     if foreign := _FOREIGN_LINE.search(source.text, 0, end.start() if end else len(source.text)):
         raise source.problem(foreign.start(), f"expected a data: line, but found {quoted(foreign[0].strip(), 40)}.")
     first = _FIRST_EVENT.search(source.text)
-    model = _model_of(jsontext.decode(first[1].encode())) if first else None
+    model = model_in(jsontext.decode(first[1].encode())) if first else None
     return Saved("sse", "an event stream", _INDENT.sub("", source.text), model)
 
 
@@ -85,7 +86,7 @@ def _chunk_lines(source: Source, values: list[Value]) -> Saved:
             raise source.problem(value.start, "expected a chunk, which is a JSON object.")
     lines = [source.text[value.start : value.end].replace("\n", " ") for value in values]
     events = "".join(f"data: {line}\n\n" for line in [*lines, DONE])
-    return Saved("jsonl", f"JSON Lines of {count(len(values), 'chunk')}", events, _model_of(values[0].parsed))
+    return Saved("jsonl", f"JSON Lines of {count(len(values), 'chunk')}", events, model_in(values[0].parsed))
 
 
 def _chunk_list(source: Source, items: list[object]) -> Saved:
@@ -99,7 +100,7 @@ def _chunk_list(source: Source, items: list[object]) -> Saved:
         if number < len(chunks) and _is_whole_reply(chunk):
             raise Stop(f"{source.name}, item {number + 1}: {_ONE_AT_A_TIME}")
     events = SavedReply(events=[*chunks, DONE]).content
-    return Saved("list", f"a list of {count(len(chunks), 'chunk')}", events, _model_of(chunks[0]))
+    return Saved("list", f"a list of {count(len(chunks), 'chunk')}", events, model_in(chunks[0]))
 
 
 def _fixture(source: Source, fields: Json) -> Saved:
@@ -115,10 +116,6 @@ def _fixture(source: Source, fields: Json) -> Saved:
 def _check_count(source: Source, chunks: Sized) -> None:
     if len(chunks) > MAX_CHUNKS:
         raise Stop(f"{source.name}: it has more than {MAX_CHUNKS:,} chunks. Give one reply at a time.")
-
-
-def _model_of(value: object) -> str | None:
-    return model if isinstance(value, dict) and isinstance(model := value.get("model"), str) else None
 
 
 def _first_choice(value: object) -> Json:

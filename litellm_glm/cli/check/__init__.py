@@ -9,14 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from litellm_glm.cli.check import view
+from litellm_glm.cli.environment import quiet, sealed
 from litellm_glm.cli.exits import Exit
 from litellm_glm.cli.screen import Screen
 from litellm_glm.plugin.patches.patch import Reliance
-from litellm_glm.testing.offline import OFFLINE
-
-_QUIET_LITELLM = OFFLINE | {"LITELLM_LOG": "CRITICAL"}
-# Any other variable might set a proxy, a licence to verify or a setting of ours.
-_FOR_THE_PROOF = ("PATH", "HOME", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE")
 
 
 def run(screen: Screen, path: Path | None, workers: int) -> Exit:
@@ -35,7 +31,7 @@ def run(screen: Screen, path: Path | None, workers: int) -> Exit:
 
 
 def _examine(screen: Screen, path: Path, workers: int) -> list[view.Finding]:
-    with _environment({**os.environ, **_QUIET_LITELLM}):
+    with quiet():
         from litellm_glm.cli.check import config, rules  # LiteLLM loads any .env file now, as it does in the proxy
 
         configuration = config.read(path)
@@ -46,8 +42,7 @@ def _examine(screen: Screen, path: Path, workers: int) -> list[view.Finding]:
 
 
 def _prove() -> list[view.Result]:
-    kept = {name: os.environ[name] for name in _FOR_THE_PROOF if name in os.environ}
-    with _environment(kept | _QUIET_LITELLM | {"LITELLM_MODE": "PRODUCTION", "NO_PROXY": "*"}):
+    with sealed():
         from litellm_glm.cli.check import proof
 
         return proof.prove()
@@ -69,15 +64,3 @@ def _patch_warnings() -> Iterator[list[str]]:
         yield missed
     finally:
         log.removeFilter(collect)
-
-
-@contextmanager
-def _environment(variables: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    try:
-        os.environ.clear()
-        os.environ.update(variables)
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)

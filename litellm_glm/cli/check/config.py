@@ -1,22 +1,18 @@
-"""A proxy's configuration, as LiteLLM reads it.
-
-LiteLLM merges the includes. The rest of its loader would contact secret managers, Redis and its licence server.
-"""
+"""A proxy's configuration, as LiteLLM reads it."""
 
 import asyncio
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
-from litellm.proxy.common_utils.config_includes import resolve_include_file_path, resolve_includes
 
 from litellm_glm.cli.exits import Stop
-from litellm_glm.core.credentials import secrets_in
+from litellm_glm.cli.proxies import require_yaml_name, secrets_among
+from litellm_glm.plugin.patches.commands import with_includes
 from litellm_glm.schema.jsontext import Json
 
 _REFERENCE = "os.environ/"
@@ -24,7 +20,7 @@ _BOOLEANS = {"true": True, "false": False}
 _DEEPEST = 100  # an anchor can hold itself
 _QUOTED = re.compile(r" ?'[^']{12,}'")  # YAML's errors quote tags and aliases, and an unquoted key can look like one
 
-Place = tuple[str | int, ...]
+type Place = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -36,8 +32,7 @@ class Configuration:
 
 
 def read(path: Path) -> Configuration:
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        raise Stop(f"LiteLLM reads only a configuration whose name ends in .yaml or .yml, not {path}.")
+    require_yaml_name(path)
     unset: dict[Place, str] = {}
     content = _resolved(asyncio.run(_merged(os.path.abspath(path))), (), unset)
     given = content.get("environment_variables") or {}
@@ -53,9 +48,7 @@ async def _merged(location: str) -> Json:
     if not (root := await _load(location)):
         raise Stop(f"{location} is empty.")
     try:
-        return await resolve_includes(
-            root, location, partial(resolve_include_file_path, root_config_path=location), _load
-        )
+        return await with_includes(root, location, _load)
     except ValueError as error:
         raise Stop(f"The includes of {location} cannot be read: {error}.") from None
 
@@ -99,8 +92,7 @@ def _resolved(value: Any, place: Place, unset: dict[Place, str]) -> Any:
 
 def _secrets(holders: list[Any]) -> Iterator[str]:
     for holder in filter(lambda each: isinstance(each, dict), holders):
-        texts = {str(name).lower(): value.strip() for name, value in holder.items() if isinstance(value, str)}
-        for secret in secrets_in("", texts):
+        for secret in secrets_among(holder):
             yield from (secret, secret[:80])  # as `quoted` cuts it
         for value in holder.values():
             yield from _secrets(value if isinstance(value, list) else [value])

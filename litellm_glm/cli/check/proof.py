@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import litellm
@@ -14,13 +13,13 @@ from litellm.exceptions import RateLimitError
 from litellm.router import Router
 
 from litellm_glm.cli.check.view import Result
+from litellm_glm.cli.proxies import has_proxy_extra
 from litellm_glm.errors import MalformedToolArguments, quoted
 from litellm_glm.plugin.frames import event_in
 from litellm_glm.plugin.setup import register
 from litellm_glm.testing import FAULTS, Call, Refusal, SimulatedHost, Turn
 
 _SECONDS = 60
-_HAS_PROXY = all(map(find_spec, ("fastapi", "uvicorn", "apscheduler")))
 _QUESTION = "Read the Makefile."
 _MESSAGES: Any = [{"role": "user", "content": _QUESTION}]
 _SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
@@ -125,7 +124,7 @@ _GUARANTEES: dict[str, Callable[[Any, SimulatedHost], Awaitable[None]]] = {
     "An early 429 on an async stream keeps its class": _early_refusal,
     "A fallback follows reasoning on chat": _fallback_on_chat,
     # LiteLLM's Messages bridge imports the proxy's packages.
-    **({"A fallback follows reasoning on Messages": _fallback_on_messages} if _HAS_PROXY else {}),
+    **({"A fallback follows reasoning on Messages": _fallback_on_messages} if has_proxy_extra() else {}),
     "A fallback follows reasoning on Responses": _fallback_on_responses,
 }
 
@@ -134,7 +133,7 @@ def prove() -> list[Result]:
     litellm.suppress_debug_info, litellm.telemetry = True, False
     with warnings.catch_warnings(), SimulatedHost() as host:
         warnings.simplefilter("ignore")  # pydantic's, about LiteLLM's own objects
-        if _HAS_PROXY:
+        if has_proxy_extra():
             import_module("litellm.proxy.proxy_server")  # so that the proxy's patches are installed too
         register()
         return asyncio.run(_try_each(host))
@@ -147,7 +146,8 @@ async def _try_each(host: SimulatedHost) -> list[Result]:
         failure = None
         try:
             with _router(host) as router:
-                await asyncio.wait_for(attempt(router, host), _SECONDS)
+                async with asyncio.timeout(_SECONDS):
+                    await attempt(router, host)
         except _Broken as error:
             failure = str(error)
         except Exception as error:  # a changed LiteLLM may raise anything

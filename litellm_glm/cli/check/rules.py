@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from litellm_glm.catalog.hosts import HOSTS, host_at
 from litellm_glm.cli.check.config import Configuration, Place
 from litellm_glm.cli.check.view import Finding
+from litellm_glm.cli.proxies import ENTRY_NEEDS, HANDLER, PROVIDER_LINE, parameters_of
 from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.errors import GLMError, MissingKey, quoted
 from litellm_glm.plugin import PROVIDER, is_ours
@@ -19,8 +20,6 @@ from litellm_glm.plugin.patches.deployments import settings_in
 from litellm_glm.plugin.setup import register
 from litellm_glm.schema.jsontext import Json
 
-_HANDLER = "litellm_glm.handler"
-_ENTRY = f"custom_provider_map: [{{provider: {PROVIDER}, custom_handler: {_HANDLER}}}]"
 _OTHER_APIS = {"/api/anthropic/": "Anthropic", "/api/v1/": "Responses"}
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*")  # anything else may be the key itself
 _REDIS_VARIABLES = ("REDIS_URL", "REDIS_HOST", "REDIS_CLUSTER_NODES", "REDIS_SENTINEL_NODES")
@@ -46,11 +45,11 @@ def _provider_entry(content: Json) -> Iterator[Finding]:
     entries = _at(content, "litellm_settings", "custom_provider_map")
     ours = [entry for entry in _listed(entries) if _at(entry, "provider") == PROVIDER]
     if not ours:
-        yield Finding("litellm_settings", f"LiteLLM does not know {PROVIDER}/ without this entry: {_ENTRY}")
-    elif (handler := _at(ours[0], "custom_handler")) != _HANDLER:
+        yield Finding("litellm_settings", f"LiteLLM does not know {PROVIDER}/ without this entry: {PROVIDER_LINE}")
+    elif (handler := _at(ours[0], "custom_handler")) != HANDLER:
         # A module of the user's own may pass ours on.
         is_own = isinstance(handler, str) and "." in handler and not handler.startswith("litellm_glm.")
-        message = f"The custom_handler of {PROVIDER} is {quoted(handler)}, not {_HANDLER}."
+        message = f"The custom_handler of {PROVIDER} is {quoted(handler)}, not {HANDLER}."
         yield Finding("litellm_settings", message, "note" if is_own else "problem")
 
 
@@ -71,16 +70,14 @@ def _deployments(configuration: Configuration) -> Iterator[Finding]:
     content, has_ours = configuration.content, False
     for at, entry in enumerate(content.get("model_list") or ()):
         where = _named(content, ("model_list", at))
-        match entry:
-            case {"model_name": _, "litellm_params": {"model": str()} as params}:
-                if is_ours(params):
-                    has_ours = True
-                    unset = configuration.unset.get(("model_list", at, "litellm_params", "api_key"))
-                    is_named = unset is not None and unset not in configuration.variables  # as a problem of its own
-                    key_is_due = not is_named and not _has_secret_manager(content)
-                    yield from (Finding(where, fault) for fault in _faults(entry, content, key_is_due=key_is_due))
-            case _:
-                yield Finding(where, "It needs a model_name, and litellm_params with a model.")
+        if (params := parameters_of(entry)) is None:
+            yield Finding(where, f"It {ENTRY_NEEDS}")
+        elif is_ours(params):
+            has_ours = True
+            unset = configuration.unset.get(("model_list", at, "litellm_params", "api_key"))
+            is_named = unset is not None and unset not in configuration.variables  # as a problem of its own
+            key_is_due = not is_named and not _has_secret_manager(content)
+            yield from (Finding(where, fault) for fault in _faults(entry, content, key_is_due=key_is_due))
     if not has_ours:
         in_database = _at(content, "general_settings", "store_model_in_db") or os.environ.get("STORE_MODEL_IN_DB")
         yield Finding("model_list", f"No model here begins with {PROVIDER}/.", "note" if in_database else "problem")

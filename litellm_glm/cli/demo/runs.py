@@ -49,12 +49,16 @@ class Run:
     tokens: Tokens = field(default_factory=Tokens)
     cost: float | None = None  # as LiteLLM logs it
 
+    @property
+    def succeeded(self) -> bool:
+        return self.task_done and not self.error
+
 
 def simulated_run(provider: str, model: str) -> Run:
     """Each run has a host of its own, with the same script and an empty cache."""
     script = Script()
     with SimulatedHost(script) as host:
-        run = _run(f"{provider}/{model}", "zai", host.url, "simulated-key", lambda _: script.step)
+        run = _run(f"{provider}/{model}", {"host": "zai"}, host.url, "simulated-key", lambda _: script.step)
     # The host's own count, because a response's usage leaves out an ask that was thrown away.
     run.requests, run.tokens = host.request_count, Tokens.total(Tokens(*astuple(usage)) for usage in host.usages)
     return run
@@ -62,14 +66,14 @@ def simulated_run(provider: str, model: str) -> Run:
 
 def live_run(deployment: Deployment) -> Run:
     endpoint = deployment.endpoint
-    return _run(f"glm/{deployment.model}", endpoint.host.name, endpoint.url, endpoint.key, lambda run: len(run.turns))
+    return _run(f"glm/{deployment.model}", deployment.settings, endpoint.url, endpoint.key, lambda run: len(run.turns))
 
 
-def _run(model: str, host: str, address: str, key: str | None, step: Callable[[Run], int]) -> Run:
+def _run(model: str, settings: dict[str, str], address: str, key: str | None, step: Callable[[Run], int]) -> Run:
     litellm.suppress_debug_info, litellm.telemetry = True, False
     litellm_glm.register()
     warnings.filterwarnings("ignore", "Pydantic serializer warnings")  # zai/ warns of object arguments, then mends them
-    options = {"api_base": address, "api_key": key, "timeout": _TIMEOUT, "model_info": {"glm": {"host": host}}}
+    options = {"api_base": address, "api_key": key, "timeout": _TIMEOUT, "model_info": {"glm": settings}}
     run, workspace = Run(model), Workspace()
     try:
         for response, results in agent_loop(partial(litellm.completion, model, **options), workspace):

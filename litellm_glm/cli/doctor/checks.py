@@ -12,6 +12,7 @@ from litellm_glm.catalog.models import model_for
 from litellm_glm.cli.doctor.sides import RAW, Trial
 from litellm_glm.cli.screen import count
 from litellm_glm.errors import HostError
+from litellm_glm.reports import faults_in
 from litellm_glm.schema.jsontext import Json
 
 BYTES_PER_TOKEN = 4
@@ -19,8 +20,6 @@ MAX_TOKENS = 4096  # reasoning counts towards it
 _MANUAL_LINES = 120  # about 2,000 tokens, since hosts do not cache short prompts
 _CUT_TOKENS = 600  # enough to think and begin a call, and far too few to end it
 _INDENTED = "    if done:\n        return\n"
-# A client written for OpenAI takes these in its stride.
-_HARMLESS = (Delta.PREAMBLE, Delta.REASONING_FIELD)
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Check:
 
     def score(self, trial: Trial) -> Score:
         outcome = trial.outcome
-        faults = [kind for kind in outcome.report.deltas if kind not in _HARMLESS]
+        faults = faults_in(outcome.report)
         if outcome.completion is None:
             if trial.side == RAW and faults and not isinstance(outcome.error, HostError):
                 return Score("fail", ", ".join(faults))

@@ -70,7 +70,7 @@ def _advice(part: str, error: GLMError, deployment: Deployment) -> str:
         variable = deployment.key_variable
         return f"The key came from {variable}." if variable else "No key was sent: set GLM_API_KEY, or use --key-env."
     if part == "model":
-        close = difflib.get_close_matches(deployment.model.rpartition("/")[2].lower(), MODELS, n=3)
+        close = difflib.get_close_matches(deployment.name, MODELS, n=3)
         if host.vendor and close and deployment.model not in close:
             return f"Give another name with --model. The nearest are {', '.join(close)}."
         return "Give --model the name under which this host serves the model to your key."

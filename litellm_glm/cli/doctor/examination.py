@@ -15,7 +15,7 @@ from litellm_glm.schema.jsontext import Json
 SIDES = (RAW, NORMALIZED)
 _USUAL_OUTPUT_TOKENS = 300
 
-Ask = Callable[[str, str, Json], Trial]  # takes the request's name, its side and its fields
+type Ask = Callable[[str, str, Json], Trial]  # takes the request's name, its side and its fields
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from litellm_glm.catalog.models import model_for
 from litellm_glm.cli.deployment import Deployment
 from litellm_glm.cli.doctor.checks import CHECKS, Score
 from litellm_glm.cli.doctor.diagnosis import Problem
@@ -22,7 +21,7 @@ _LEGEND = (
 
 def announce(screen: Screen, deployment: Deployment, estimate: Estimate) -> None:
     """On standard error, where it shows at once even if the results are piped."""
-    host, cost = deployment.endpoint.host, estimate.tokens.cost(model_for(deployment.model).price)
+    host, cost = deployment.endpoint.host, estimate.tokens.cost(deployment.price)
     screen.note(f"Model    {deployment.model}")
     screen.note(f"Address  {deployment.address} (host: {host.name})")
     screen.note(f"Key      {f'from {deployment.key_variable}' if deployment.key_variable else 'none'}")
@@ -37,7 +36,7 @@ def announce(screen: Screen, deployment: Deployment, estimate: Estimate) -> None
 
 
 def setup_as_json(deployment: Deployment, estimate: Estimate) -> Json:
-    cost = estimate.tokens.cost(model_for(deployment.model).price)
+    cost = estimate.tokens.cost(deployment.price)
     return {
         "model": deployment.model,
         "address": deployment.address,
@@ -112,4 +111,4 @@ def _warm_cells(trial: Trial | None, deployment: Deployment) -> tuple[str, str, 
 
 
 def _cost(trial: Trial, deployment: Deployment) -> float | None:
-    return trial.tokens.cost(model_for(deployment.model).price) if trial.tokens.prompt else None
+    return trial.tokens.cost(deployment.price) if trial.tokens.prompt else None

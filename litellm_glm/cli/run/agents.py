@@ -4,15 +4,15 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib.metadata import distribution
 from pathlib import Path
 
 from litellm_glm.catalog.models import Model
 from litellm_glm.cli.exits import Exit, Stop
+from litellm_glm.plugin.patches.commands import codex_prompt
+from litellm_glm.plugin.patches.patch import InternalsChanged
 
 _PROVIDER = "litellm-glm"
 _KEY_VARIABLE = "LITELLM_GLM_KEY"
-_CODEX_PROMPT = "litellm/proxy/common_utils/codex_base_instructions.md"  # Codex's own, which LiteLLM ships
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ def _claude(access: Access) -> Launch:
 
 
 def _codex(access: Access) -> Launch:
+    try:
+        instructions = codex_prompt()
+    except InternalsChanged as error:
+        raise Stop(str(error), Exit.BAD_SETUP) from None
     model = access.model
     efforts = model.efforts or ("high",)
     entry = {
@@ -69,7 +73,7 @@ def _codex(access: Access) -> Launch:
         "input_modalities": ["text", "image"] if model.vision else ["text"],
         "supported_reasoning_levels": [{"effort": effort, "description": effort} for effort in efforts],
         "default_reasoning_level": "high",
-        "base_instructions": Path(str(distribution("litellm").locate_file(_CODEX_PROMPT))).read_text(encoding="utf-8"),
+        "base_instructions": instructions,
         "shell_type": "unified_exec",
         "apply_patch_tool_type": "freeform",
         "truncation_policy": {"mode": "tokens", "limit": 10_000},

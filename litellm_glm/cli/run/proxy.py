@@ -13,6 +13,7 @@ from pathlib import Path
 
 from litellm_glm.cli.deployment import Deployment
 from litellm_glm.cli.exits import Exit, Stop
+from litellm_glm.cli.proxies import require_yaml_name
 from litellm_glm.cli.screen import Screen
 from litellm_glm.schema.jsontext import Json
 from litellm_glm.testing.offline import OFFLINE
@@ -51,8 +52,7 @@ def setup_for(deployment: Deployment, timeout: int | None, folder: Path) -> Setu
 def setup_from(config: Path, name: str | None) -> Setup:
     if not config.is_file():
         raise Stop(f"--config needs a proxy's configuration, and there is no file {config}.")
-    if config.suffix.lower() not in (".yaml", ".yml"):
-        raise Stop(f"LiteLLM reads only a configuration whose name ends in .yaml or .yml, not {config}.")
+    require_yaml_name(config)
     variables = {name: value for name, value in os.environ.items() if not _NOT_MEANT_FOR_IT.fullmatch(name)}
     return Setup(config.absolute(), name, variables, os.getcwd())
 

@@ -69,12 +69,13 @@ def main() -> None:
     threading.Thread(target=lifeline.watch).start()
     try:
         gc.disable()  # collecting during the import frees next to nothing, and takes a quarter of its time
-        from litellm_glm.cli.run.serving import serve
+        from litellm_glm.cli.run.serving import server_for
 
+        server = server_for(lifeline)
         gc.freeze()
         gc.enable()
         os.chdir(lifeline.orders["directory"])
-        serve(lifeline, socket.socket(fileno=lifeline.orders["socket"]))
+        server.run([socket.socket(fileno=lifeline.orders["socket"])])
     except BaseException as error:
         lifeline.say("error", message=str(error) or type(error).__name__)
     _leave()

@@ -1,7 +1,6 @@
 """LiteLLM's proxy, made private: our key, our provider, and a tally."""
 
 import os
-import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -10,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 import litellm
 import uvicorn
 from litellm.integrations.custom_logger import CustomLogger
-from litellm.proxy import proxy_server
 
 from litellm_glm.catalog.models import model_for
+from litellm_glm.cli.deployment import KEY_VARIABLES
+from litellm_glm.cli.proxies import ENTRY_NEEDS, HANDLER, parameters_of, secrets_among
 from litellm_glm.cli.run.tally import Tally
-from litellm_glm.core.credentials import secrets_in
 from litellm_glm.core.endpoint import find_endpoint
 from litellm_glm.plugin import PROVIDER
+from litellm_glm.plugin.patches import proxy
+from litellm_glm.plugin.patches.commands import proxy_app
 from litellm_glm.reports import report
 from litellm_glm.schema.jsontext import Json
 from litellm_glm.settings import read_settings
@@ -27,18 +28,15 @@ if TYPE_CHECKING:
 _IDLE_SECONDS = 3600  # an agent that reuses a connection just as we close it loses that request
 
 
-def serve(lifeline: Lifeline, listener: socket.socket) -> None:
+def server_for(lifeline: Lifeline) -> uvicorn.Server:
     key = os.environ["LITELLM_MASTER_KEY"]
-    app, read_config = proxy_server.app, proxy_server.proxy_config.get_config
-    start_litellm = app.router.lifespan_context
 
-    async def private_config(config_file_path: str | None = None) -> Json:
+    def private_config(config: Json) -> Json:
         """Amended in memory: a copy on disk would hold its keys, and lose the files beside it."""
-        config: Json = await read_config(config_file_path)
         lifeline.say("secrets", secrets=[secret for each in _deployments(config) for secret in _secrets_of(each)])
         settings = config["litellm_settings"] = dict(config.get("litellm_settings") or {})
         others = [entry for entry in settings.get("custom_provider_map") or [] if entry["provider"] != PROVIDER]
-        settings["custom_provider_map"] = [*others, {"provider": PROVIDER, "custom_handler": "litellm_glm.handler"}]
+        settings["custom_provider_map"] = [*others, {"provider": PROVIDER, "custom_handler": HANDLER}]
         config["general_settings"] = {**(config.get("general_settings") or {}), "master_key": key}
         return config
 
@@ -54,35 +52,32 @@ def serve(lifeline: Lifeline, listener: socket.socket) -> None:
             lifeline.say("error", message=str(error))
             raise
 
-    proxy_server.proxy_config.get_config = private_config  # type: ignore[method-assign]
-    app.router.lifespan_context = lifespan
+    app = proxy_app(private_config)
+    start_litellm, app.router.lifespan_context = app.router.lifespan_context, lifespan
     options = uvicorn.Config(app, log_config=None, timeout_keep_alive=_IDLE_SECONDS, timeout_graceful_shutdown=1)
     server = uvicorn.Server(options)
-    server.run([listener])
+    return server
 
 
 def _deployments(config: Json) -> Iterator[Json]:
-    """The `litellm_params` of each. For a wrong shape, LiteLLM's own error is a bare KeyError."""
+    """The `litellm_params` of each."""
     if not isinstance(config.get("model_list"), list):
         raise ValueError("The configuration needs a model_list.")
     for number, entry in enumerate(config["model_list"], 1):
-        match entry:
-            case {"model_name": _, "litellm_params": {"model": str()} as parameters}:
-                yield parameters
-            case _:
-                raise ValueError(f"Entry {number} of model_list needs a model_name, and litellm_params with a model.")
+        if (parameters := parameters_of(entry)) is None:
+            raise ValueError(f"Entry {number} of model_list {ENTRY_NEEDS}")
+        yield parameters
 
 
 def _secrets_of(parameters: Json) -> tuple[str, ...]:
     named = {**parameters, **(parameters.get("extra_headers") or {})}
-    texts = {str(name).lower(): value.strip() for name, value in named.items() if isinstance(value, str)}
-    defaults = (os.environ.get(name, "").strip() for name in ("GLM_API_KEY", "ZAI_API_KEY"))
-    return (*secrets_in(texts.get("api_base", ""), texts), *defaults)
+    defaults = (os.environ.get(name, "").strip() for name in KEY_VARIABLES)
+    return (*secrets_among(named, str(parameters.get("api_base"))), *defaults)
 
 
 def _served(name: str | None) -> Json:
     """What the agent must know of its model. A key or a setting that is wrong is named now, not at the first turn."""
-    router = proxy_server.llm_router
+    router = proxy.router()
     names = list(dict.fromkeys(entry["model_name"] for entry in router.model_list)) if router else []
     name = name or next((each for each in names if "*" not in each), None)
     group: list[Any] | None = router.get_model_list(model_name=name) if router and name else None

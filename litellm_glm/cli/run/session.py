@@ -3,19 +3,19 @@
 import os
 import shutil
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from litellm_glm.catalog.models import model_for
-from litellm_glm.cli.deployment import Deployment
+from litellm_glm.cli.deployment import KEY_VARIABLES, Deployment
 from litellm_glm.cli.exits import Exit, Stop
+from litellm_glm.cli.proxies import has_proxy_extra
 from litellm_glm.cli.run.agents import AGENTS, Access
 from litellm_glm.cli.run.foreground import Foreground
 from litellm_glm.cli.run.proxy import PrivateProxy, setup_for, setup_from
 from litellm_glm.cli.screen import Screen
 
-_HOST_VARIABLES = ("GLM_API_KEY", "ZAI_API_KEY", "GLM_API_BASE", "ZAI_API_BASE", "LITELLM_MASTER_KEY")
+_HOST_VARIABLES = (*KEY_VARIABLES, "GLM_API_BASE", "ZAI_API_BASE", "LITELLM_MASTER_KEY")
 
 
 def find_agent(command: list[str]) -> list[str]:
@@ -24,7 +24,7 @@ def find_agent(command: list[str]) -> list[str]:
     if not (path := shutil.which(program)):
         install = AGENTS[Path(program).name].install
         raise Stop(f"{program} was not found: install it with `{install}`.", Exit.BAD_SETUP)
-    if not all(map(find_spec, ("fastapi", "uvicorn", "apscheduler"))):
+    if not has_proxy_extra():
         raise Stop("An agent needs the proxy extra: install it with `pip install 'litellm[proxy]'`.", Exit.BAD_SETUP)
     return [path, *arguments]
 

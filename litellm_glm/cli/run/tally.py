@@ -5,10 +5,9 @@ from collections import Counter
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.cli.screen import count
-from litellm_glm.reports import Report
+from litellm_glm.reports import Report, faults_in
 
-# Narration and another name for the reasoning are no faults of the turn.
-_REPAIRS = {delta for delta in Delta if delta.action == "repair"} - {Delta.PREAMBLE, Delta.REASONING_FIELD}
+_REPAIRS = {delta for delta in Delta if delta.action == "repair"}
 _LOGGING_SECONDS = 2
 
 
@@ -30,7 +29,7 @@ class Tally:
         with self._changed:
             if report:
                 self._counts["second ask"] += max(report.asks - 1, 0)
-                self._counts["repair"] += len(_REPAIRS.intersection(report.deltas)) if served else 0
+                self._counts["repair"] += len(_REPAIRS.intersection(faults_in(report))) if served else 0
             if request not in self._served:
                 self._costs[request] = cost if served else cost or 0.0
             if served:

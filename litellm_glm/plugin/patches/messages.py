@@ -69,7 +69,7 @@ def retry_after_of(exception: BaseException | None) -> str | None:
 def _add_retry_after(call: Call) -> Any:
     response = call.proceed()
     with RETRY_AFTER.guard():
-        response.headers["retry-after"] = retry_after_of(sys.exc_info()[1])
+        response.headers["retry-after"] = retry_after_of(sys.exception())
     return response
 
 
@@ -84,7 +84,7 @@ BRIDGE = Patch(
 RETRY_AFTER = Patch(
     "litellm.proxy.anthropic_endpoints.endpoints:_anthropic_error_json_response",
     needs=(),
-    applies=lambda call: retry_after_of(sys.exc_info()[1]),  # the route calls it while it handles the exception
+    applies=lambda call: retry_after_of(sys.exception()),  # the route calls it while it handles the exception
     around=_add_retry_after,
     loss="an error on Messages has no Retry-After",
 )

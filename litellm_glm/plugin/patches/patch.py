@@ -22,6 +22,10 @@ PATIENCE = 5.0  # seconds for LiteLLM to reach a patch that a failure is on its 
 _log = logging.getLogger("litellm_glm")
 
 
+class InternalsChanged(Exception):
+    """LiteLLM lacks something that the work cannot go on without."""
+
+
 class Reliance:
     """Something that we assume of LiteLLM, and what a user loses if it no longer holds."""
 
@@ -32,8 +36,7 @@ class Reliance:
     def missed(self) -> None:
         if not self.warned:
             self.warned = True
-            message = "LiteLLM %s has changed its internals, so %s. Upgrade litellm-glm."
-            _log.warning(message, version("litellm"), self.loss, exc_info=_log.isEnabledFor(logging.DEBUG))
+            _log.warning(self._message(), exc_info=_log.isEnabledFor(logging.DEBUG))
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -42,6 +45,17 @@ class Reliance:
             yield
         except _CHANGED:
             self.missed()
+
+    @contextmanager
+    def required(self) -> Iterator[None]:
+        """For a block that uses private names or files, and cannot be skipped."""
+        try:
+            yield
+        except (*_CHANGED, FileNotFoundError) as error:
+            raise InternalsChanged(self._message()) from error
+
+    def _message(self) -> str:
+        return f"LiteLLM {version('litellm')} has changed its internals, so {self.loss}. Upgrade litellm-glm."
 
 
 def overwrite(owner: object, name: str, value: object) -> None:

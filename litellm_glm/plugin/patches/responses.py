@@ -11,7 +11,7 @@ from litellm_glm.plugin import PROVIDER
 from litellm_glm.plugin.bridge import Bridge
 from litellm_glm.plugin.exceptions import as_litellm
 from litellm_glm.plugin.history import without_signed_items
-from litellm_glm.plugin.items import readable
+from litellm_glm.plugin.items import readable, type_of
 from litellm_glm.plugin.patches import events
 from litellm_glm.plugin.patches.patch import Call, Patch
 from litellm_glm.plugin.search import search_in
@@ -82,7 +82,7 @@ def _loses_items(items: object) -> bool:
     """The bridge skips every reference. Reasoning can be spared, and memory puts back text before a call."""
     pending = False
     for item in items if isinstance(items, list) else ():
-        kind = item.get("type") if isinstance(item, dict) else getattr(item, "type", None)
+        kind = type_of(item)
         if kind == "item_reference" and isinstance(item, dict):
             pending = pending or not str(item.get("id")).startswith("rs_")
         elif kind == "function_call":

@@ -14,7 +14,7 @@ def _give_up(_call: Call) -> NoReturn:
 NO_RETRY = Patch(
     *(f"litellm:{name}_with_retries" for name in ("completion", "acompletion", "responses", "aresponses")),
     needs=(),
-    applies=lambda _call: is_spent_quota(sys.exc_info()[1]),
+    applies=lambda _call: is_spent_quota(sys.exception()),
     around=_give_up,
     loss="num_retries asks again when a quota is spent",
 )
