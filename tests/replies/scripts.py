@@ -145,9 +145,9 @@ def script_for(seed):
     own = chance.random() < 0.07 and fault != "tagged_name"
     while True:
         meant, request = _sound_turn(chance, own, fault)
-        if fault is None or (first := spoiled(meant, fault, request)):
+        first = spoiled(meant, fault, request) if fault else meant
+        if first and not (own and "think>" in first.reasoning):  # tags cannot carry text that has them
             break
-    first = first if fault else meant
     size = len(first.reasoning) + len(first.text) + sum(len(call.argument_text) for call in first.calls)
     piece = size // chance.choices([1, 3, 8, 30], [40, 42, 15, 3])[0] + 1
     if seed % FINEST_EVERY == 0:
@@ -186,7 +186,7 @@ def _sound_turn(chance, own, fault):
     reasoning = chance.choice(["", "Plan.\n", None])
     reasoning = _talk(chance, 3) if reasoning is None else reasoning
     # Tags cannot carry text that has them, and markup after talk of markup is rightly doubted.
-    if (own and "think>" in reasoning) or fault in ("think_tags", "markup_in_reasoning"):
+    if fault in ("think_tags", "markup_in_reasoning"):
         reasoning = _sentence(chance)
 
     kind = chance.random()
