@@ -39,7 +39,7 @@ class Hooks(CustomLogger):
     def logging_hook(self, kwargs: Json, result: Any, call_type: str) -> tuple[Json, Any]:
         """Token limits and spend logs count what the loggers are given, so that has the wasted asks too."""
         billed, logged = kwargs.get(costs.BILLED_KEY), kwargs.get("standard_logging_object") or {}
-        if kwargs.get(LOG_KEY):
+        if kwargs.get(LOG_KEY) and logged:  # a sync stream comes here for each chunk too, with no payload yet
             costs.CALCULATOR.expect()
             payload.REPORT.expect()
         if not billed or billed["total_tokens"] <= (getattr(getattr(result, "usage", None), "total_tokens", 0) or 0):
