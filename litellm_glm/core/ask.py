@@ -55,6 +55,12 @@ class Ask:
         return self.error is not None or self._decoder.done or self._cut_off
 
     @property
+    def is_finished(self) -> bool:
+        """Whether the turn is whole, though its usage and the stream's end may be still to come."""
+        first = self.reading.first
+        return first is not None and first.ending.reason is not None and self.reading.finished
+
+    @property
     def reached_end(self) -> bool:
         """Whether the stream has said that it is over, so that its connection may serve again."""
         return self._decoder.done
@@ -62,12 +68,15 @@ class Ask:
     @property
     def patience(self) -> float | None:
         """Seconds that the next read may take, if the HTTP client's timeout will not do: a keep-alive resets that."""
-        reading, timeout = self.reading, self._caller.timeout
-        finished = reading.first is not None and reading.first.ending.reason is not None and reading.finished
-        waited = self._plan.journal.now() - self._waiting_since
-        if finished:
-            return (_WAIT_FOR_END if reading.usage else _WAIT_FOR_USAGE) - waited
+        timeout, waited = self._caller.timeout, self._plan.journal.now() - self._waiting_since
+        if self.is_finished:
+            return (_WAIT_FOR_END if self.reading.usage else _WAIT_FOR_USAGE) - waited
         return timeout - waited if timeout and waited > timeout * _SLACK else None
+
+    @property
+    def size(self) -> int:
+        """Of the request and the reply so far, about in bytes."""
+        return len(self.content) + self.reading.size + self._decoder.unread
 
     @property
     def duration(self) -> float:

@@ -41,6 +41,9 @@ _SERVER_FAILURES = (Failure.SERVER, Failure.BAD_GATEWAY, Failure.UNAVAILABLE)
 _STOP_MAY_HAVE_CUT = (Delta.STOP_IN_REASONING, Delta.MARKUP_CUT, Delta.ARGUMENTS_INVALID)
 _NO_CALL_WAS_MEANT = (Delta.EXAMPLE_RUN, Delta.MARKUP_DOUBTFUL, Delta.MARKUP_FORBIDDEN)  # or so it may be
 _LONGEST_SILENCE = 30.0  # seconds that a plain reply may be expected to take
+_LONG_HISTORY = 4 * 2**20  # characters, which take about 10 ms to lower
+_ITEM = 1024  # a message, part or call is about as much work as this many characters
+_LARGE_TURN = 64 * 1024  # bytes of request and reply, below which no verdict takes long
 
 
 class Exchange:
@@ -93,6 +96,29 @@ class Exchange:
     def wasted(self) -> list[Usage]:
         """What each ask used that was not delivered. One that is still being read counts, as far as it has come."""
         return [usage for ask in (self.asks[:-1] if self.completion else self.asks) if (usage := ask.usage)]
+
+    @property
+    def has_long_history(self) -> bool:
+        """Whether `recall` and `next_ask` may take too long for an event loop."""
+        weight = _ITEM * len(self._messages)
+        for message in self._messages:
+            for value in message.values():
+                weight += len(value) if type(value) is str else _ITEM * len(value) if type(value) is list else 0
+        return weight > _LONG_HISTORY
+
+    @property
+    def has_large_turn(self) -> bool:
+        """The same for `conclude`, which holds the reply against the request's schemas and history."""
+        return self.asks[-1].size > _LARGE_TURN
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether the next bytes may be read a moment late: they can hold no first token, and the turn goes on."""
+        ask = self.asks[-1]
+        draft = ask.reading.first
+        if draft is None or not (draft.size and self.settings.batch_stream) or ask.is_finished:
+            return False
+        return not (self.streaming and self.outlet.expects_first_piece(draft))
 
     def next_ask(self) -> Ask | None:
         if self.completion is not None:

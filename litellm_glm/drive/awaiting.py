@@ -4,7 +4,8 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing, closing, suppress
+from functools import partial
 from typing import Any
 
 from litellm_glm.core.ask import Ask
@@ -12,6 +13,7 @@ from litellm_glm.core.pieces import Piece
 from litellm_glm.core.servers import LISTING_TIMEOUT, Listing
 from litellm_glm.drive.batching import Batch, Batcher
 from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
+from litellm_glm.drive.resting import Rest, tick_after
 from litellm_glm.schema.jsontext import Json
 
 
@@ -24,24 +26,28 @@ async def complete(job: Job[Any]) -> Json:
 
 async def _converse(job: Job[Any], reader: _Reader | None) -> None:
     exchange, store = job.exchange, job.store
+    long_history = exchange.has_long_history
     while exchange.recall.wanted:
-        exchange.recall.supply(await store.aread(exchange.recall.wanted))
+        found = await store.aread(exchange.recall.wanted)
+        await _do(partial(exchange.recall.supply, found), apart=long_history)
     if exchange.listing and job.get:
         await _list_models(job, job.get, exchange.listing)
-    while ask := exchange.next_ask():
+    while not exchange.completion and (ask := await _do(exchange.next_ask, apart=long_history)):
         response = body = None
         try:
             with job.connection_faults(ask):
                 response = await job.send(ask)
                 ask.begin(response.status_code, response.headers)
                 body = response.aiter_bytes()
-                while not ask.heard_all and (data := await _read(body, ask)) is not None:
-                    if (pieces := exchange.feed(data)) and reader:
-                        await reader.post(pieces)
+                with closing(Rest(job.socket_of(response), _at_next_tick)) as rest:
+                    while not ask.heard_all and (data := await _read(body, ask)) is not None:
+                        if (pieces := exchange.feed(data)) and reader:
+                            await reader.post(pieces)
+                        rest.follow(exchange.can_wait)
             try:
-                pieces = exchange.conclude()
+                pieces = await _do(exchange.conclude, apart=exchange.has_large_turn)
             finally:
-                await store.awrite(exchange.memories, share=exchange.settings.memory)
+                await store.awrite(dict(exchange.memories), share=exchange.settings.memory)
             if reader:
                 await reader.post(pieces, last=exchange.completion is not None)
                 if exchange.completion and body and ask.reached_end:
@@ -51,6 +57,15 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
         finally:
             if response is not None:
                 await response.aclose()
+
+
+async def _do[Result](work: Callable[[], Result], *, apart: bool) -> Result:
+    """Much work is done in a thread, so that the loop goes on serving others. For little, that would cost more."""
+    return await asyncio.to_thread(work) if apart else work()
+
+
+def _at_next_tick(function: Callable[[], None]) -> None:
+    asyncio.get_running_loop().call_later(tick_after(now := time.monotonic()) - now, function)
 
 
 async def _list_models(job: Job[Any], get: Callable[[str, float], Any], listing: Listing) -> None:
@@ -68,7 +83,8 @@ async def _read(body: AsyncIterator[bytes], ask: Ask) -> bytes | None:
     if (patience := ask.patience) is None:
         return await anext(body, None)
     try:
-        return await asyncio.wait_for(anext(body, None), max(patience, LAST_LOOK))
+        async with asyncio.timeout(max(patience, LAST_LOOK)):
+            return await anext(body, None)
     except TimeoutError:
         ask.expire()
         return None

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from litellm_glm.core.pieces import Piece, Reasoning
+from litellm_glm.drive.resting import EARLY, TICK, tick_after
 from litellm_glm.errors import StreamAssemblyError
 
-REASONING_WINDOW, ANSWER_WINDOW = 0.2, 0.05  # seconds
+REASONING_WAIT = 4 * TICK  # seconds past the tick at which an answer would go out
 _FULL = 64 * 1024  # characters
 
 
@@ -29,7 +30,7 @@ class Batcher:
         self._size = 0
         self._subject: str | int | None = None  # of the last piece, which may have been taken
         self._pieces_due = math.inf
-        self._taken_at = 0.0
+        self._tick = 0.0  # the first since a batch was taken
         self._ended = False
         self._error: BaseException | None = None
         self._told = False  # the caller knows how the request ended
@@ -53,8 +54,8 @@ class Batcher:
                 self._runs.append([])
             self._runs[-1].append(piece)
             self._subject = piece.subject
-            window = REASONING_WINDOW if isinstance(piece, Reasoning) else ANSWER_WINDOW
-            self._pieces_due = min(self._pieces_due, 0 if begins or self._size >= _FULL else self._taken_at + window)
+            due = self._tick + (REASONING_WAIT if isinstance(piece, Reasoning) else 0)
+            self._pieces_due = min(self._pieces_due, 0 if begins or self._size >= _FULL else due)
         self._ended = last
         return last or self._pieces_due < before
 
@@ -69,7 +70,7 @@ class Batcher:
             raise error
         self.closed = self._told = self._ended and not self._error
         pieces = [replace(run[0], text="".join([piece.text for piece in run])) for run in self._runs]
-        self._runs, self._size, self._pieces_due, self._taken_at = [], 0, math.inf, now
+        self._runs, self._size, self._pieces_due, self._tick = [], 0, math.inf, tick_after(now) - EARLY
         return Batch(pieces, self.closed)
 
     def check_whole(self) -> None:

@@ -14,7 +14,11 @@ from litellm_glm.core.pieces import Piece
 from litellm_glm.core.servers import LISTING_TIMEOUT, Listing
 from litellm_glm.drive.batching import Batch, Batcher
 from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
+from litellm_glm.drive.joining import joined
+from litellm_glm.drive.resting import Rest, Ticker, socket_of
 from litellm_glm.schema.jsontext import Json
+
+_TICKER = Ticker()
 
 
 def complete(job: Job[Any]) -> Json:
@@ -31,17 +35,20 @@ def _converse(job: Job[Any], reader: _Reader | None) -> None:
     if exchange.listing and job.get:
         _list_models(job, job.get, exchange.listing)
     while ask := exchange.next_ask():
-        response, body = None, iter(())
+        response = body = None
         try:
             with job.connection_faults(ask):
                 response = job.send(ask)
                 if reader:
                     reader.watch(response)
                 ask.begin(response.status_code, response.headers)
-                body = response.iter_bytes()
-                while not ask.heard_all and (data := _read(response, body, ask)) is not None:
-                    if (pieces := exchange.feed(data)) and reader:
-                        reader.post(pieces)
+                connection = job.socket_of(response)
+                body = joined(response.iter_bytes(), connection)
+                with closing(Rest(connection, _TICKER)) as rest:
+                    while not ask.heard_all and (data := _read(response, body, ask)) is not None:
+                        if (pieces := exchange.feed(data)) and reader:
+                            reader.post(pieces)
+                        rest.follow(exchange.can_wait)
             if reader:
                 reader.check_wanted()
             try:
@@ -50,9 +57,10 @@ def _converse(job: Job[Any], reader: _Reader | None) -> None:
                 store.write(exchange.memories, share=exchange.settings.memory)
             if reader:
                 reader.post(pieces, last=exchange.completion is not None)
-                with suppress(job.http.RequestError):
-                    for _ in body if exchange.completion and ask.reached_end else ():
-                        pass
+                if exchange.completion and body and ask.reached_end:
+                    with suppress(job.http.RequestError):
+                        for _ in body:
+                            pass
         finally:
             if response is not None:
                 response.close()
@@ -89,10 +97,10 @@ def _read(response: Any, body: Iterator[bytes], ask: Ask) -> bytes | None:
 
 
 def _end_reading(response: Any) -> None:
-    # Only shutting the socket down ends a blocked read. Over HTTP/2 it would end other requests too.
-    if response is not None and not response.is_closed and response.http_version != "HTTP/2":
-        with suppress(KeyError, AttributeError, OSError):
-            response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+    # Only shutting the socket down ends a blocked read.
+    if response is not None and (connection := socket_of(response)):
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
 
 
 class _Unwanted(Exception):

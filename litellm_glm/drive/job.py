@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.ask import Ask
 from litellm_glm.core.exchange import Exchange
+from litellm_glm.drive import resting
 from litellm_glm.errors import GLMError, HostTimeout, HostUnreachable, StreamAssemblyError
 from litellm_glm.memory.store import Store
 
@@ -26,6 +28,7 @@ class Job[Response]:
     http: ModuleType  # httpx, or the fork of it that `send` uses
     store: Store
     get: Callable[[str, float], Response] | None = None  # like `send`, for an address and a timeout
+    socket_of: Callable[[Any], Any] = resting.socket_of
 
     @contextmanager
     def connection_faults(self, ask: Ask) -> Iterator[None]:

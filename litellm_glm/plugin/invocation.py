@@ -88,9 +88,11 @@ class Invocation:
     def job(self) -> Job[Any]:
         """Its responses are awaitables if the call is async."""
         transport = self._transport
-        return Job(
-            self.exchange, lambda ask: transport.post(self._announced(ask)), transport.http, STORE, transport.get
-        )
+
+        def send(ask: Ask) -> Any:
+            return transport.post(self._announced(ask))
+
+        return Job(self.exchange, send, transport.http, STORE, transport.get, internals.socket_of)
 
     def output_begins(self) -> None:
         details = self.logging.model_call_details

@@ -22,16 +22,9 @@ class Provider(CustomLLM):
             raise invocation.failed(error) from error
         return invocation.response()
 
-    async def acompletion(self, *_: Any, **arguments: Any) -> ModelResponse:
-        invocation = Invocation(arguments, stream=False)
-        try:
-            await awaiting.complete(invocation.job())
-        except GLMError as error:
-            raise invocation.failed(error) from error
-        except asyncio.CancelledError:
-            invocation.account.enter_failure()
-            raise
-        return invocation.response()
+    def acompletion(self, *_: Any, **arguments: Any) -> Any:
+        # LiteLLM calls this in a worker thread, so the request is read there and not on the event loop.
+        return _completed(Invocation(arguments, stream=False))
 
     def _chat_only(self, *_: Any, **arguments: Any) -> NoReturn:
         """LiteLLM's default is a 500, with which any client could have the deployment cooled down."""
@@ -47,3 +40,14 @@ class Provider(CustomLLM):
     def astreaming(self, *_: Any, **arguments: Any) -> Any:
         # LiteLLM calls this in a worker thread and never awaits it, so a patch opens the stream.
         return AsyncChunks(Invocation(arguments, stream=True))
+
+
+async def _completed(invocation: Invocation) -> ModelResponse:
+    try:
+        await awaiting.complete(invocation.job())
+    except GLMError as error:
+        raise invocation.failed(error) from error
+    except asyncio.CancelledError:
+        invocation.account.enter_failure()
+        raise
+    return invocation.response()

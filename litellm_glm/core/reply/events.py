@@ -29,6 +29,10 @@ class Decoder:
         self._event_name = b""
         self._data = bytearray()  # the lines of an event that did not parse from its first
 
+    @property
+    def unread(self) -> int:
+        return len(self._buffer) + len(self._data)
+
     def feed(self, data: bytes) -> Iterable[Json]:
         if self.streamed is None:
             data = self._sniff(data)

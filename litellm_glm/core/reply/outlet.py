@@ -33,6 +33,7 @@ class Outlet:
         self._holds_all = self._wants_json or plan.choice.mode == "required"
         may_be_void = bool(plan.tools.by_name) and (self._hides_preamble or plan.choice.mode == "none")
         self._hold = LONGEST_PREAMBLE if may_be_void else 0
+        self._previews = settings.stream_arguments and bool(plan.tools.by_name)
 
         # What has gone out.
         self._reasoning, self._text = io.StringIO(), io.StringIO()
@@ -80,6 +81,13 @@ class Outlet:
         if self._settings.stream_arguments and calls and not ended and self._may_preview(draft):
             pieces += self._preview.advance(calls)
         return pieces
+
+    def expects_first_piece(self, draft: Draft) -> bool:
+        """Whether the host's next few tokens could begin the text or a call, and go out at once."""
+        if self._previews:
+            return True
+        text_waits = self._holds_all or not draft.words.flows or self._held.size < self._hold // 2
+        return not (text_waits or self._text.tell())
 
     def hides(self, turn: Turn) -> bool:
         if not (turn.calls and self._hides_preamble) or self._text.tell():

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from litellm_glm.drive import resting
 from litellm_glm.plugin.patches.patch import Reliance, overwrite
 from litellm_glm.schema.jsontext import Json
 
 HIDDEN_PARAMS = Reliance("responses lack the host's headers")
 SDK_CLIENT = Reliance("the HTTP client inside an openai client is not used")
+SOCKET = Reliance("a live stream takes more CPU")
 FAILURE_HOOK = Reliance("a Router's Messages stream does not fall back after reasoning")
 
 
@@ -30,6 +32,17 @@ def is_cache_hit(response: Any) -> bool:
 def http_client_of(sdk_client: Any) -> Any:
     with SDK_CLIENT.guard():
         return sdk_client._client
+    return None
+
+
+def socket_of(response: Any) -> Any:
+    """LiteLLM's aiohttp transport does not give its socket in the way that httpx's own does."""
+    stream = getattr(response.stream, "_stream", response.stream)  # httpx wraps it, to time it
+    if not type(stream).__module__.startswith("litellm."):
+        return resting.socket_of(response)
+    with SOCKET.guard():
+        connection = stream._aiohttp_response.connection  # None once the whole reply has come
+        return connection and connection.transport and connection.transport.get_extra_info("socket")
     return None
 
 

@@ -1,0 +1,46 @@
+"""Work that grows with a request is kept off the event loop, and little work is not worth a thread."""
+
+import asyncio
+
+import pytest
+
+from litellm_glm.core.exchange import Exchange
+from litellm_glm.testing import Call, Turn
+from tests.support.samples import MESSAGES
+
+MANY_MESSAGES = [{"role": role, "content": "a"} for _ in range(2500) for role in ("assistant", "user")]
+MANY_PARTS = [{"role": "user", "content": [{"type": "text", "text": "a"}] * 5000}]
+LONG_CALL = Turn(calls=[Call("write_file", {"path": "a", "text": " ".join(map(str, range(20_000)))})], piece=4000)
+
+
+@pytest.fixture
+def on_the_loop(monkeypatch):
+    steps = set()
+
+    def watch(name, step):
+        def watched(*args):
+            if asyncio._get_running_loop():
+                steps.add(name)
+            return step(*args)
+
+        monkeypatch.setattr(Exchange, name, watched)
+
+    for name in ("__init__", "next_ask", "conclude"):
+        watch(name, getattr(Exchange, name))
+    return steps
+
+
+@pytest.mark.doors("async", "async-stream")
+@pytest.mark.parametrize(
+    ("messages", "turn", "steps"),
+    [
+        (MESSAGES, Turn("Hi"), {"next_ask", "conclude"}),
+        (MESSAGES, LONG_CALL, {"next_ask"}),
+        (MANY_MESSAGES, Turn("Hi"), set()),
+        (MANY_PARTS, LONG_CALL, set()),
+    ],
+    ids=["small", "long call", "many messages", "many parts"],
+)
+def test_only_little_work_is_done_on_the_loop(door, on_the_loop, messages, turn, steps):
+    outcome = door.ask(turn, messages=messages)
+    assert (outcome.error, outcome.finish, on_the_loop) == (None, "tool_calls" if turn.calls else "stop", steps)

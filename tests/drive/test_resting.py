@@ -1,0 +1,157 @@
+"""When a live stream's socket is left unread, and that nothing is lost or left behind by it."""
+
+import socket
+import ssl
+import threading
+import time
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import uvloop
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from litellm_glm.drive import joining, resting
+from litellm_glm.testing import DONE, DROP, Call, Events, Pause, SimulatedHost, Turn, Usage, chunk
+from tests.replies.playing import begin, fragment, frames
+from tests.support.doors import STREAMED, Door
+
+IN_PROCESS = [name for name in STREAMED if name != "proxy-stream"]
+LIVE = Turn(reasoning="Let me look. " * 8, calls=[Call("read_file", {"path": "Makefile"})], piece=4, pace=0.01)
+THOUGHT, WORD, CALL = chunk(reasoning_content="Hm."), chunk(content="So"), fragment('{"pa', "read_file", index=0)
+
+
+@pytest.fixture
+def marks(monkeypatch):
+    """Each low-water mark that a socket was given, as the system then reported it. Streams rest from the start."""
+    seen, set_mark = [], resting.Rest._set
+
+    def recording(rest, *, resting):
+        set_mark(rest, resting=resting)
+        if rest._socket.fileno() != -1:
+            seen.append(rest._socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT))
+
+    monkeypatch.setattr(resting.Rest, "_set", recording)
+    monkeypatch.setattr(resting, "_QUICK", 0)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("events", "request_fields", "can_wait"),
+    [
+        ([], {}, False),
+        ([chunk(role="assistant")], {}, False),
+        ([THOUGHT], {}, True),  # text would be held as a preamble
+        ([THOUGHT, WORD], {}, True),
+        ([THOUGHT, chunk(content="a" * 400)], {}, False),  # it is about to become an answer
+        ([THOUGHT, chunk(content="a" * 600)], {}, True),
+        ([THOUGHT], {"tools": None}, False),
+        ([THOUGHT, WORD], {"tools": None}, True),
+        ([THOUGHT], {"tools": None, "stream": False}, True),
+        ([THOUGHT], {"tools": None, "response_format": {"type": "json_object"}}, True),
+        ([THOUGHT], {"settings": {"preamble": "keep"}}, False),
+        ([THOUGHT, CALL], {"settings": {"preamble": "keep"}}, True),
+        ([THOUGHT, CALL], {"settings": {"stream_arguments": True}}, False),
+        ([THOUGHT], {"settings": {"batch_stream": False}}, False),
+        ([THOUGHT, WORD, chunk(finish="stop")], {}, False),
+    ],
+)
+def test_no_first_token_and_no_finished_turn_waits(events, request_fields, can_wait):
+    exchange = begin(**{"stream": True, **request_fields})
+    exchange.next_ask()
+    for data in frames(*events):
+        exchange.feed(data)
+    assert exchange.can_wait is can_wait
+
+
+@pytest.mark.doors(*IN_PROCESS)
+def test_a_live_stream_rests_and_leaves_its_socket_as_it_was(door, host, marks):
+    outcome = door.ask(LIVE)
+    assert (outcome.reasoning, outcome.finish) == (LIVE.reasoning, "tool_calls")
+    assert (max(marks), marks[-1]) == (8192, 1)
+
+
+@pytest.mark.doors(*IN_PROCESS)
+def test_a_quick_reply_does_not_rest(door, marks, monkeypatch):
+    monkeypatch.setattr(resting, "_QUICK", 60)
+    assert (door.ask(LIVE).finish, marks) == ("tool_calls", [])
+
+
+@pytest.mark.doors(*IN_PROCESS)
+def test_what_came_during_a_rest_goes_out_though_the_host_stalls(door, marks):
+    seen, in_time = threading.Event(), []
+    events = [THOUGHT, Pause(0.01), THOUGHT, Pause(0.01), THOUGHT, lambda: in_time.append(seen.wait(10))]
+    reply = Events([*events, chunk(content="Hi", finish="stop"), DONE])
+    outcome = door.ask(reply, watch=lambda so_far: so_far.reasoning == "Hm." * 3 and seen.set())
+    assert (outcome.text, in_time, max(marks)) == ("Hi", [True], 8192)
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=simulated")
+    made = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (path := tmp_path_factory.mktemp("tls") / "host.pem").write_bytes(
+        private + made.sign(key, hashes.SHA256()).public_bytes(pem)
+    )
+    return path
+
+
+@pytest.fixture(params=["http", "https"])
+def own_host(request, certificate, monkeypatch):
+    with SimulatedHost() as host:
+        if request.param == "https":
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            accept, url = host._listener.get_request, host.url.replace("http:", "https:")
+            host._listener.get_request = lambda: (context.wrap_socket((got := accept())[0], server_side=True), got[1])
+            monkeypatch.setattr(SimulatedHost, "url", url)
+            # The host's own pause peeks at its socket, which TLS does not allow.
+            monkeypatch.setattr(host._listener.RequestHandlerClass, "_pause", lambda _, seconds: time.sleep(seconds))
+        yield host
+
+
+@pytest.fixture(params=["sync", "asyncio", "uvloop"])
+def own_door(request, own_host, run):
+    """A proxy runs on uvloop."""
+    door = Door("sync-stream" if request.param == "sync" else "async-stream", own_host, run)
+    return replace(door, run=uvloop.run) if request.param == "uvloop" else door
+
+
+def test_resting_works_beneath_tls_and_on_each_loop(own_door, marks):
+    outcome = own_door.ask(LIVE, ssl_verify=False)
+    assert (outcome.reasoning, outcome.finish, max(marks), marks[-1]) == (LIVE.reasoning, "tool_calls", 8192, 1)
+
+
+def test_a_turn_that_finished_during_a_rest_survives_a_dropped_connection(own_door, own_host, marks, monkeypatch):
+    monkeypatch.setattr(resting, "TICK", 3600)
+    end = [WORD, Pause(0.02), chunk(finish="stop", usage=Usage(1, 1)), Pause(0.02), DROP]
+    outcome = own_door.ask(Events([THOUGHT, Pause(0.1), *end]), ssl_verify=False)
+    assert (outcome.text, outcome.error, own_host.request_count, max(marks)) == ("So", None, 1, 8192)
+
+
+@pytest.mark.parametrize("error", [None, OSError()])
+def test_chunks_are_joined_only_while_the_socket_has_more(error):
+    def body():
+        yield from [b"a" * 1024] * 20
+        near.recv(2**20)
+        yield b"b"
+        far.sendall(bytes(2**15))
+        yield from [b"c" * 1024] * 17
+        if error:
+            raise error
+
+    near, far = socket.socketpair()
+    sizes, raised = [], None
+    with near, far:
+        far.sendall(bytes(2**15))
+        try:
+            for data in joining.joined(body(), near):
+                sizes.append(len(data))
+        except OSError as caught:
+            raised = caught
+    assert (sizes, raised) == ([*[1024] * 15, 5 * 1024 + 1, *[1024] * 15, 2048], error)
