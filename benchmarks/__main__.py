@@ -3,20 +3,22 @@
 import argparse
 import os
 import platform
+import statistics
 from importlib.metadata import version
 
 from benchmarks import capacity, chart
 from benchmarks.cpu import compare
 from benchmarks.footprint import footprint
 from benchmarks.lab import PROVIDERS, Lab
-from benchmarks.latency import TEXT, first_tokens
+from benchmarks.latency import END, REASONING, TEXT, waits
 from benchmarks.workloads import WORKLOADS
 
 DOORS = ("sync", "async", "proxy")
-TARGETED = ("live-10", "live-50", "burst-5000", "burst-13000", "plain-14KB", "plain-1MB")
-UNTARGETED = ("live-answer", "burst-10", "plain-tiny", "plain-long-call", "memory-hits", "schema-small", "schema-large")
-OTHER_WAYS = ("messages", "responses", "wrap", "openai", "http")
-ON_OTHER_WAYS = ("live-10", "burst-5000", "burst-10", "plain-14KB", "plain-1MB")
+TARGETED = ("live-10", "live-50", "burst-5000", "plain-14KB", "plain-1MB")
+UNTARGETED = ("live-answer", "live-chat", "live-vllm", "burst-10", "plain-vllm")
+UNTARGETED += ("plain-tiny", "plain-long-call", "memory-hits", "schema-small", "schema-large")
+OTHER_WAYS = ("messages", "responses", "metrics", "wrap", "http")
+ON_OTHER_WAYS = ("live-10", "burst-5000", "plain-14KB", "plain-1MB")
 
 
 def _table(title, *columns):
@@ -57,21 +59,19 @@ def ways(lab, options):
 
 
 def latency(lab, options):
-    _table("First token (ms, zai/ and glm/)", "Token", *DOORS)
-    live, answer = WORKLOADS["live-10"], WORKLOADS["live-answer"]
-    for title, measure in (
-        ("reasoning", lambda door: first_tokens(lab, door, live, 15 * options.rounds)),
-        ("text, with tools offered", lambda door: first_tokens(lab, door, answer, options.rounds, TEXT)),
-    ):
-        _row(title, *["{zai:.1f} and {glm:.1f}".format(**measure(door)) for door in DOORS])
+    _table("A live answer without tools (median ms, zai/ and glm/; the slowest of glm/)", "Until", *DOORS)
+    seen = [waits(lab, door, WORKLOADS["live-short"], 5 * options.rounds) for door in DOORS]
+    for moment in (REASONING, TEXT, END):
+        pairs = [(each["zai"][moment], each["glm"][moment]) for each in seen]
+        median = statistics.median
+        _row(moment, *[f"{median(zai):.1f} and {median(glm):.1f}; {max(glm):.1f}" for zai, glm in pairs])
 
 
 def memory(lab, options):
-    _table("One long stream (MB added, ms of CPU)", "Work", "Interface", *PROVIDERS)
-    for name in ("burst-13000", "burst-130000"):
-        for door in ("sync", "async"):
-            figures = [footprint(lab, door, provider, WORKLOADS[name]) for provider in PROVIDERS]
-            _row(name, door, *[f"{megabytes:.0f} MB, {cpu:.0f} ms" for megabytes, cpu in figures])
+    _table("One stream of 13,000 deltas (MB added, ms of CPU)", "Interface", *PROVIDERS)
+    for door in ("sync", "async"):
+        figures = [footprint(lab, door, provider, WORKLOADS["burst-13000"]) for provider in PROVIDERS]
+        _row(door, *[f"{megabytes:.0f} MB, {cpu:.0f} ms" for megabytes, cpu in figures])
 
 
 def streams(lab, options):

@@ -4,7 +4,7 @@ import asyncio
 import statistics
 import time
 
-from benchmarks.latency import first_through_proxy
+from benchmarks.latency import END, REASONING, through_proxy
 from benchmarks.workloads import WORKLOADS
 
 LIMIT = 1.0  # seconds until the first token
@@ -16,7 +16,7 @@ _TURNS = 3
 
 def ramp(lab, provider):
     """For more and more agents: the 95th percentile of the first token, and the median whole turn, in seconds."""
-    lab.run(first_through_proxy(lab.session, lab.proxy, provider, _WORKLOAD))
+    lab.run(through_proxy(lab.session, lab.proxy, provider, _WORKLOAD))
     for agents in STEPS:
         firsts, turns = zip(*lab.run(_load(lab, provider, agents)), strict=True)
         first = statistics.quantiles(firsts, n=20)[-1]
@@ -33,9 +33,8 @@ async def _load(lab, provider, agents):
         await asyncio.sleep(_TURN_SECONDS * position / agents)
         timings = []
         for _ in range(_TURNS):
-            start = time.perf_counter()
-            first = await first_through_proxy(lab.session, lab.proxy, provider, _WORKLOAD, to_the_end=True)
-            timings.append((first, time.perf_counter() - start))
+            watch = await through_proxy(lab.session, lab.proxy, provider, _WORKLOAD)
+            timings.append((watch.seconds[REASONING], watch.seconds[END]))
         return timings
 
     return [timing for timings in await asyncio.gather(*map(agent, range(agents))) for timing in timings]

@@ -19,7 +19,7 @@ _IDLE_SHARE = 0.02
 
 def compare(lab, interface, workload, rounds):
     """Median milliseconds of CPU for one request, by provider."""
-    clock = _clock_of(lab.proxy.process.pid) if interface in ROUTES else time.process_time
+    clock = _clock_of(lab.proxy_for(interface).process.pid) if interface in ROUTES else time.process_time
     asks = {provider: requester(lab, interface, provider, workload) for provider in PROVIDERS}
     _remember(lab, interface, workload)
     for ask in asks.values():

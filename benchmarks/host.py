@@ -5,28 +5,28 @@
 """
 
 import asyncio
+import json
 import sys
-from functools import cache
+from dataclasses import replace
 
 from aiohttp import web
 
 from benchmarks.workloads import WORKLOADS
-from litellm_glm.testing import CHARACTERS, Body, Pause, Usage
+from litellm_glm.testing import Body, SimulatedHost
 from litellm_glm.testing.raw import to_bytes, to_json
-from litellm_glm.testing.wire import Answer
+from litellm_glm.testing.server import Request
 
 _WRITE = 16 * 1024  # bytes of a burst in each write, as in a TLS record
+_replies = {}
 
 
-@cache
-def _rendered(name, remembered):
-    workload = WORKLOADS[name]
+def _rendered(workload, remembered, content):
     turn = workload.turn if remembered is None else workload.remembered[int(remembered)]
-    body = {"model": "glm-5.2", "stream": workload.streamed}
-    reply = Answer(turn, Usage(4000, 350, 3000, 250), body, CHARACTERS["zai"], 1, splits_calls=True).lay_out()
+    host = SimulatedHost(replace(turn, pace=0), character=workload.host)
+    reply = host.respond(Request(f"{host.character.path}/chat/completions", {}, _asked(content), content))
     if isinstance(reply, Body):
         return to_bytes(to_json(reply.content))
-    texts = [event if isinstance(event, str) else to_json(event) for event in reply.events if type(event) is not Pause]
+    texts = [event if isinstance(event, str) else to_json(event) for event in reply.events]
     frames = [to_bytes(f"data: {text}\n\n") for text in texts]
     # Each event is an HTTP chunk of its own, as on a live stream.
     chunks = [b"%x\r\n%b\r\n" % (len(frame), frame) for frame in frames]
@@ -36,10 +36,19 @@ def _rendered(name, remembered):
     return [whole[start : start + _WRITE] for start in range(0, len(whole), _WRITE)]
 
 
+def _asked(content):
+    """Only what shapes the reply, and calls are streamed in pieces for both providers, whatever they ask."""
+    shaping = ("model", "stream", "stream_options", "tools", "tool_choice", "logprobs")
+    body = {name: value for name, value in json.loads(content).items() if name in shaping}
+    return body | {"messages": [{"role": "user", "content": "Go on."}], "tool_stream": bool(body.get("stream"))}
+
+
 async def _answer(request):
-    await request.read()
-    name = request.match_info["workload"]
-    reply, pace = _rendered(name, request.headers.get("x-remembered")), WORKLOADS[name].turn.pace
+    content, workload = await request.read(), WORKLOADS[request.match_info["workload"]]
+    remembered, pace = request.headers.get("x-remembered"), workload.turn.pace
+    if (key := (workload.name, remembered, len(content))) not in _replies:  # the two providers ask differently
+        _replies[key] = _rendered(workload, remembered, content)
+    reply = _replies[key]
     if isinstance(reply, bytes):
         return web.Response(body=reply, content_type="application/json")
     response = web.StreamResponse(headers={"content-type": "text/event-stream"})

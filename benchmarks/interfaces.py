@@ -8,7 +8,6 @@ import openai
 
 import litellm_glm
 from benchmarks.answers import Answer, events_in
-from benchmarks.lab import target
 from benchmarks.routes import ROUTES
 from tests.support.samples import KEY
 
@@ -19,16 +18,15 @@ def requester(lab, interface, provider, workload):
     if interface in ROUTES:
         path, translated, reader = ROUTES[interface]
         body = {"model": f"{provider}-{workload.name}", **translated(request)}
-        return _posting(lab, lab.proxy.url + path, body, reader, workload.streamed)
+        return _posting(lab, lab.proxy_for(interface).url + path, body, reader, workload.streamed)
     if interface == "sync":
-        return _blocking(litellm.completion, target(provider, address) | request)
+        return _blocking(litellm.completion, lab.target(provider, workload) | request)
     if interface == "async" or provider == "zai":  # the twin of every async interface
-        return _awaiting(litellm.acompletion, target(provider, address) | request)
+        return _awaiting(litellm.acompletion, lab.target(provider, workload) | request)
     request = {"model": "glm-5.2", **request}
     if interface == "http":
         return _posting(lab, f"{address}/chat/completions", request, "take_chat", workload.streamed)
-    client = _openai_client().with_options(base_url=address)
-    client = litellm_glm.wrap(client, {"host": "zai"}) if interface == "wrap" else client
+    client = litellm_glm.wrap(_openai_client().with_options(base_url=address), {"host": workload.host})
     return _awaiting(client.chat.completions.create, request)
 
 

@@ -19,15 +19,15 @@ PROVIDERS = ("zai", "glm")
 _ROOT = Path(__file__).parent.parent
 
 
-def target(provider, address):
+def target(provider, address, host="zai"):
     """The arguments that send a request to an address through a provider."""
     params = {"model": f"{provider}/glm-5.2", "api_base": address, "api_key": KEY}
     # Without it, zai/ refuses `response_format`.
-    return params | ({"model_info": {"glm": {"host": "zai"}}} if provider == "glm" else {"drop_params": True})
+    return params | ({"model_info": {"glm": {"host": host}}} if provider == "glm" else {"drop_params": True})
 
 
-def deployment(name, provider, address):
-    params = target(provider, address)
+def deployment(name, provider, address, host="zai"):
+    params = target(provider, address, host)
     return {"model_name": name, "model_info": params.pop("model_info", {}), "litellm_params": params}
 
 
@@ -49,15 +49,27 @@ class Lab(ExitStack):
     def address(self, workload):
         return f"{self.host.url}/{workload.name}"
 
+    def target(self, provider, workload):
+        return target(provider, self.address(workload), workload.host)
+
     @cached_property
     def proxy(self):
         """One worker that serves both providers, under the names `<provider>-<workload>`."""
-        models = [
-            deployment(f"{provider}-{workload.name}", provider, self.address(workload))
+        return self.start_proxy({"model_list": self._deployments()})
+
+    @cached_property
+    def _metered_proxy(self):
+        return self.start_proxy({"model_list": self._deployments(), "litellm_settings": {"callbacks": ["prometheus"]}})
+
+    def proxy_for(self, interface):
+        return self._metered_proxy if interface == "metrics" else self.proxy
+
+    def _deployments(self):
+        return [
+            deployment(f"{provider}-{workload.name}", provider, self.address(workload), workload.host)
             for provider in PROVIDERS
             for workload in WORKLOADS.values()
         ]
-        return self.start_proxy({"model_list": models})
 
     def start_proxy(self, config):
         # By default the proxy closes an idle connection after 5 s, which can be just as a client reuses it.

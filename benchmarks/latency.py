@@ -1,63 +1,63 @@
-"""How long a live stream takes to show its first reasoning and its first text."""
+"""How long a live stream takes to show its first reasoning, its first text and its end."""
 
 import asyncio
 import json
-import statistics
 import time
 
 import litellm
 
-from benchmarks.lab import PROVIDERS, target
+from benchmarks.lab import PROVIDERS
 
-REASONING, TEXT = "reasoning_content", "content"
+REASONING, TEXT, END = "reasoning_content", "content", "finish_reason"
 
 
-def first_tokens(lab, interface, workload, rounds, wanted=REASONING):
-    """Median milliseconds until the first delta of a kind, by provider."""
-    waits = {provider: [] for provider in PROVIDERS}
+def waits(lab, interface, workload, rounds):
+    """Milliseconds until each of the three, in every round, by provider."""
+    seen = {provider: [] for provider in PROVIDERS}
     for round in range(rounds + 1):
         for provider in PROVIDERS[:: -1 if round % 2 else 1]:
-            arguments = target(provider, lab.address(workload)) | workload.request
+            arguments, watch = lab.target(provider, workload) | workload.request, Stopwatch()
             if interface == "sync":
-                wait = _first_blocking(arguments, wanted)
+                for chunk in litellm.completion(**arguments):
+                    watch.take_object(chunk)
             elif interface == "async":
-                wait = lab.run(_first_awaited(arguments, wanted))
+                lab.run(_awaited(arguments, watch))
             else:
-                wait = lab.run(first_through_proxy(lab.session, lab.proxy, provider, workload, wanted))
-            waits[provider].append(1000 * wait)
-            lab.run(asyncio.sleep(0.05))  # the hang-up is logged
-    return {provider: statistics.median(each[1:]) for provider, each in waits.items()}
+                watch = lab.run(through_proxy(lab.session, lab.proxy, provider, workload))
+            seen[provider].append(watch.seconds)
+            lab.run(asyncio.sleep(0.05))  # the turn is logged
+    return {
+        provider: {moment: [1000 * each[moment] for each in rounds[1:]] for moment in rounds[0]}
+        for provider, rounds in seen.items()
+    }
 
 
-def _has(chunk, wanted):
-    return bool(chunk.choices and getattr(chunk.choices[0].delta, wanted, None))
+class Stopwatch:
+    def __init__(self):
+        self.seconds, self._start = {}, time.perf_counter()
+
+    def take(self, fields):
+        for moment in filter(fields.get, (REASONING, TEXT, END)):
+            self.seconds.setdefault(moment, time.perf_counter() - self._start)
+
+    def take_object(self, chunk):
+        for choice in chunk.choices:
+            self.take({END: choice.finish_reason, **dict(choice.delta)})
 
 
-def _first_blocking(arguments, wanted):
-    start, stream = time.perf_counter(), litellm.completion(**arguments)
-    next(chunk for chunk in stream if _has(chunk, wanted))
-    wait = time.perf_counter() - start
-    stream.close()
-    return wait
+async def _awaited(arguments, watch):
+    async for chunk in await litellm.acompletion(**arguments):
+        watch.take_object(chunk)
 
 
-async def _first_awaited(arguments, wanted):
-    start, stream = time.perf_counter(), await litellm.acompletion(**arguments)
-    while not _has(await anext(stream), wanted):
-        pass
-    wait = time.perf_counter() - start
-    await stream.aclose()
-    return wait
-
-
-async def first_through_proxy(session, proxy, provider, workload, wanted=REASONING, *, to_the_end=False):
+async def through_proxy(session, proxy, provider, workload):
     content = json.dumps({"model": f"{provider}-{workload.name}", **workload.request}).encode()
-    start = time.perf_counter()
+    watch = Stopwatch()
     async with session.post(f"{proxy.url}/v1/chat/completions", data=content) as response:
         async for line in response.content:
-            if line.startswith(b"data: {") and json.loads(line[5:])["choices"][0]["delta"].get(wanted):
-                wait = time.perf_counter() - start
-                if to_the_end:
-                    assert (await response.read()).rstrip().endswith(b"[DONE]")
-                return wait
-    raise AssertionError(f"The stream had no {wanted}.")
+            # Few lines are parsed, so that hundreds of these leave the cores to the proxy.
+            if any(b'"%b":"' % each.encode() in line for each in (REASONING, TEXT, END) if each not in watch.seconds):
+                for choice in json.loads(line[5:])["choices"]:
+                    watch.take(choice | choice["delta"])
+    assert END in watch.seconds, "The stream had no finish reason."
+    return watch

@@ -54,6 +54,7 @@ def _responses_items(message):
 # name: (path, the request in that API's form, the method of `Answer` that reads its replies)
 ROUTES = {
     "proxy": ("/v1/chat/completions", as_chat, "take_chat"),
+    "metrics": ("/v1/chat/completions", as_chat, "take_chat"),  # on a proxy with Prometheus
     "messages": ("/v1/messages", as_messages, "take_messages"),
     "responses": ("/v1/responses", as_responses, "take_responses"),
 }

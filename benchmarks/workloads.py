@@ -22,6 +22,7 @@ class Workload:
     at_once: int = 1
     repeats: int = 1  # requests, one after another, in each of the lanes
     remembered: list = field(default_factory=list)  # turns that the host gives first, so that memory holds them
+    host: str = "zai"
 
     @property
     def streamed(self):
@@ -77,6 +78,7 @@ def _table(rows):
 
 _SMALL = _request(3, 1200, 8)
 _STREAM = _SMALL | {"stream": True, "stream_options": {"include_usage": True}}
+_CHAT = {name: value for name, value in _STREAM.items() if name != "tools"}
 _AGENT_TURN = _turn(250, 20, 80)
 
 WORKLOADS = {
@@ -85,6 +87,10 @@ WORKLOADS = {
         Workload("live-10", _turn(250, 20, 80, LIVE), _STREAM, at_once=10),
         Workload("live-50", _turn(250, 20, 80, LIVE), _STREAM, at_once=50),
         Workload("live-answer", _turn(150, 200, 0, LIVE), _STREAM, at_once=20),
+        Workload("live-chat", _turn(150, 200, 0, LIVE), _CHAT, at_once=10),
+        Workload("live-short", _turn(40, 20, 0, LIVE), _CHAT, at_once=10),
+        Workload("live-vllm", _turn(250, 20, 80, LIVE), _STREAM, at_once=10, host="vllm"),
+        Workload("plain-vllm", _AGENT_TURN, _SMALL, repeats=30, host="vllm"),
         Workload("burst-5000", _turn(3500, 20, 1480), _STREAM, repeats=2),
         Workload("burst-13000", _turn(8000, 5000), _STREAM),
         Workload("burst-10", _turn(5, 5), _STREAM, repeats=40),
@@ -101,6 +107,5 @@ WORKLOADS = {
         ),
         Workload("schema-small", _table(5), _request(0, 0, 0, response_format=_FORMAT), repeats=60),
         Workload("schema-large", _table(1500), _request(0, 0, 0, response_format=_FORMAT), repeats=30),
-        Workload("burst-130000", _turn(80_000, 50_000), _STREAM),
     )
 }
