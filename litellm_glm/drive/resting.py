@@ -13,7 +13,7 @@ from typing import Any
 
 TICK = 0.045  # seconds
 EARLY = 0.002  # by this much a timer may fire before its time
-_QUICK = 0.25  # seconds. A reply that is over sooner is not delayed at all.
+_QUICK = 0.1  # seconds. A reply that is over sooner is not delayed at all.
 _WORTH_WAKING = 8192  # bytes, so that a fast host is never held back
 
 type Alarm = Callable[[Callable[[], None]], object]  # has the function called at the next tick
