@@ -44,7 +44,9 @@ def tally_of(seeds):
             endings = oracle.check(script)
         except Exception as error:  # a crash is as wrong as a wrong turn
             endings = [_WRONG] * 2
-            tally.wrong.append(f"{script.host}, {script.fault or 'sound'}: {error!r:.200}\n  {error.__notes__[-1]}")
+            tally.wrong.append(
+                f"{script.host.name}, {script.fault or 'sound'}: {error!r:.200}\n  {error.__notes__[-1]}"
+            )
         tally.endings.update((ending, _RAW if script.on_own_server else _PARSED) for ending in endings)
         tally.faults.add(script.fault)
         tally.digests.add(hashlib.blake2b(script.words.encode(), digest_size=8).digest())
@@ -73,7 +75,8 @@ def main():
     if not 2 <= options.turns <= _SEEDS_IN_A_RUN or options.seed < 0 or options.jobs < 1:
         parser.error(f"--turns is from 2 to {_SEEDS_IN_A_RUN:,}, --seed at least 0, and --jobs at least 1")
     if options.replay is not None:
-        pp(script := script_for(options.replay), width=120)
+        script = script_for(options.replay)
+        pp(vars(script) | {"host": script.host.name}, width=120)
         print(oracle.check(script))
         return 0
 

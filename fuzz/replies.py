@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["litellm_glm"], exclude=["litellm_glm.t
     from tests.replies import invariants
     from tests.replies.playing import markup
 
-from litellm_glm.testing import Call, Turn
+from litellm_glm.testing import CHARACTERS, Call, Turn
 from tests.replies.scripts import sound_script
 from tests.support.samples import TOOLS
 
@@ -83,7 +83,7 @@ def seeds():
         yield wire, 0, ("".join([f"data: {line}\n\n" for line in lines]) or json.dumps(reply["body"])).encode()
     for variant, host in enumerate(LOSSY_SERVERS):
         for turn in (Turn("a北京😀", reasoning="é"), Turn(calls=[Call("read_file", {"path": "a北😀"})])):
-            (reply,) = sound_script(turn, host).replies
+            (reply,) = sound_script(turn, CHARACTERS[host]).replies
             body = {"model": "glm-5.2", "tools": TOOLS, "stream": True, "logprobs": True}
             yield wire_with_logprobs, variant, b"".join(reply(body))
         for path in sorted(ROOT.glob(f"tests/hosts/saved/{host}.*")):

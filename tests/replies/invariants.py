@@ -1,12 +1,13 @@
 """What must hold for any input at all. Hypothesis and fuzz/replies.py both supply the inputs."""
 
 import json
+from dataclasses import replace
 from itertools import pairwise, product
 
 from litellm_glm.core.loops import LONGEST_UNIT, REASONING_RUN
 from litellm_glm.core.reply.markup import scan
 from litellm_glm.schema import jsontext
-from litellm_glm.testing import Turn, chunk
+from litellm_glm.testing import CHARACTERS, Turn, chunk
 from tests.replies.playing import Said, call, new_server, play, stream
 from tests.replies.scripts import sound_script
 from tests.support.samples import MESSAGES, TOOLS
@@ -66,12 +67,13 @@ def check_fragments(entries):
 def check_tokens(reasoning, text, host):
     """Tokens that lose characters make the same turn as whole ones do, unless they are given up."""
 
-    def played(host):
-        replies = sound_script(Turn(text, reasoning=reasoning), host).replies
+    def played(**changes):
+        server = replace(CHARACTERS[host], software=replace(CHARACTERS[host].software, **changes))
+        replies = sound_script(Turn(text, reasoning=reasoning), server).replies
         return play(*replies, host=host, caller=new_server(), settings=ONE_ASK)
 
-    check_sound(whole := played("sglang"))
-    check_sound(lossy := played(host))
+    check_sound(whole := played(token_bytes="exact"))
+    check_sound(lossy := played())
     assert len(lossy.sent) > 1 or lossy.gist == whole.gist
 
 

@@ -33,7 +33,7 @@ def check(script):
 
 def _played(script, stream):
     caller = new_server() if script.on_own_server else None
-    return play(*script.replies, host=script.host, caller=caller, stream=stream, **script.request)
+    return play(*script.replies, host=script.host.name, caller=caller, stream=stream, **script.request)
 
 
 def _ending(script, played):

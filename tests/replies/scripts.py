@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pydantic_core import to_json
 
-from litellm_glm.testing import CHARACTERS, DROP, FAULTS, Body, Call, Turn, Usage
+from litellm_glm.testing import CHARACTERS, DROP, FAULTS, Body, Call, Character, Turn, Usage
 from litellm_glm.testing.generation import output_tokens
 from litellm_glm.testing.prompts import count_tokens
 from litellm_glm.testing.serving import is_only_words, serve
@@ -76,7 +76,7 @@ MAY_BE_MEANT = ("lost_arguments", "cut_name")
 @dataclass
 class Script:
     seed: int
-    host: str
+    host: Character
     request: dict  # for `play`
     meant: Turn
     fault: str | None
@@ -88,13 +88,13 @@ class Script:
 
     @property
     def on_own_server(self):
-        return self.host in _OWN_SERVERS
+        return self.host.software is not None
 
     @property
     def loses_characters(self):
         """Whether its server's tokens may lack a character."""
         beyond_ascii = not self.words.isascii()
-        return self.on_own_server and CHARACTERS[self.host].software.token_bytes != "exact" and beyond_ascii
+        return self.on_own_server and self.host.software.token_bytes != "exact" and beyond_ascii
 
     @property
     def words(self):
@@ -109,7 +109,7 @@ class Script:
         return [lambda body, turn=turn: self._reads(self._laid_out(turn, body)) for turn in turns]
 
     def _laid_out(self, turn, body):
-        character, turn, steps = CHARACTERS[self.host], as_asked(turn, body), None
+        character, turn, steps = self.host, as_asked(turn, body), None
         if character.software and is_only_words(turn):
             turn, steps, written = serve(turn, body, character.software, thinks=True)
             turn = replace(turn, piece=_WHOLE)  # a token's text comes in that token's event
@@ -160,7 +160,7 @@ def script_for(seed):
     request |= {"model": chance.choice(["glm-5.2", "glm-4.6v"]), "settings": settings}
     persists = fault not in MAY_BE_MEANT and chance.random() < 0.15
     meant, first = replace(meant, piece=piece), replace(first, piece=piece)
-    return Script(seed, host, request, meant, fault, first, persists, own or chance.random() < 0.5, chance)
+    return Script(seed, CHARACTERS[host], request, meant, fault, first, persists, own or chance.random() < 0.5, chance)
 
 
 def sound_script(turn, host):
