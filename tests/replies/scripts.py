@@ -146,7 +146,7 @@ def script_for(seed):
     while True:
         meant, request = _sound_turn(chance, own, fault)
         first = spoiled(meant, fault, request) if fault else meant
-        if first and not (own and "think>" in first.reasoning):  # tags cannot carry text that has them
+        if first and not (own and "think>" in first.reasoning + meant.reasoning):  # tags cannot carry these
             break
     size = len(first.reasoning) + len(first.text) + sum(len(call.argument_text) for call in first.calls)
     piece = size // chance.choices([1, 3, 8, 30], [40, 42, 15, 3])[0] + 1
