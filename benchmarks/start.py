@@ -100,13 +100,15 @@ def main():
     parser.add_argument("--rounds", type=int, default=1, help="measurements of which the median is taken")
     rounds = parser.parse_args().rounds
     compileall.compile_dir(_ROOT / "litellm_glm", quiet=1)  # as pip does on installing
-    print("| Command (seconds) | Child can start | First answer | Ended | CPU in all |\n|---|---|---|---|---|")
     with SimulatedHost() as host, tempfile.TemporaryDirectory() as folder:
         os.environ.update(ZAI_API_BASE=host.url, ZAI_API_KEY=KEY, PYTHONPATH=str(_ROOT), NO_PROXY="*")
-        for name, way in WAYS.items():
-            columns = zip(*(_measure(way, folder) for _ in range(rounds)), strict=True)
-            cells = [f"{statistics.median(column):.2f}" if all(column) else "" for column in columns]
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        # In turn, so that a change in the machine's load falls on every way alike.
+        measured = [{name: _measure(way, folder) for name, way in WAYS.items()} for _ in range(rounds)]
+    print("| Command (seconds) | Child can start | First answer | Ended | CPU in all |\n|---|---|---|---|---|")
+    for name in WAYS:
+        columns = zip(*(each[name] for each in measured), strict=True)
+        cells = [f"{statistics.median(column):.2f}" if all(column) else "" for column in columns]
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
