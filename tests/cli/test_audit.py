@@ -185,6 +185,13 @@ def test_a_missing_file_and_a_folder(cli, tmp_path):
         assert result.exit_code == 2 and f"{path}: " in result.stderr
 
 
+def test_a_folders_fixtures_are_found_in_any_letter_case(cli, tmp_path):
+    fixture = {"request": {"model": "glm-5.2", "messages": [{"role": "user", "content": "Go."}]}}
+    for name in ("one.json", "TWO.JSON"):
+        (tmp_path / name).write_text(json.dumps(fixture | {"replies": [{"body": completion(content="Hi.")}]}))
+    assert json.loads(cli("audit", tmp_path, "--json").stdout)["played"] == 2
+
+
 def test_input_past_the_limit_is_refused(cli, tmp_path):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(source.MAX_BYTES + 1)

@@ -12,7 +12,7 @@ from litellm_glm.fixtures import Fixture
 
 
 def run(screen: Screen, folder: str, *, strict: bool) -> Exit:
-    paths = sorted(Path(folder).glob("*.json"))
+    paths = sorted(Path(folder).glob("*.json", case_sensitive=False))
     if not paths:
         raise Stop(f"{folder}: it has no .json files.")
     met: Counter[tuple[str, str, str]] = Counter()

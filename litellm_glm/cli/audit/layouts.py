@@ -1,9 +1,9 @@
 """Which of the accepted layouts a source has, and the reply in it."""
 
 import re
-from collections.abc import Sized
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 
 from pydantic import ValidationError
 
@@ -77,13 +77,7 @@ def _event_stream(source: Source) -> Saved:
 def _chunk_lines(source: Source, values: list[Value]) -> Saved:
     if values[-1].parsed == DONE:
         values = values[:-1]
-    _check_count(source, values)
-    for value, following in pairwise(values):
-        if value.parsed == DONE or _is_whole_reply(value.parsed):
-            raise source.problem(following.start, _ONE_AT_A_TIME)
-    for value in values:
-        if not isinstance(value.parsed, dict):
-            raise source.problem(value.start, "expected a chunk, which is a JSON object.")
+    _check_chunks(source, [value.parsed for value in values], lambda at, cause: source.problem(values[at].start, cause))
     lines = [source.text[value.start : value.end].replace("\n", " ") for value in values]
     events = "".join(f"data: {line}\n\n" for line in [*lines, DONE])
     return Saved("jsonl", f"JSON Lines of {count(len(values), 'chunk')}", events, model_in(values[0].parsed))
@@ -91,14 +85,9 @@ def _chunk_lines(source: Source, values: list[Value]) -> Saved:
 
 def _chunk_list(source: Source, items: list[object]) -> Saved:
     chunks = items[:-1] if items[-1:] == [DONE] else items
-    _check_count(source, chunks)
     if not chunks:
         raise Stop(f"{source.name}: the list has no chunks.")
-    for number, chunk in enumerate(chunks, 1):
-        if not isinstance(chunk, dict):
-            raise Stop(f"{source.name}, item {number}: expected a chunk, which is a JSON object.")
-        if number < len(chunks) and _is_whole_reply(chunk):
-            raise Stop(f"{source.name}, item {number + 1}: {_ONE_AT_A_TIME}")
+    _check_chunks(source, chunks, lambda at, cause: Stop(f"{source.name}, item {at + 1}: {cause}"))
     events = SavedReply(events=[*chunks, DONE]).content
     return Saved("list", f"a list of {count(len(chunks), 'chunk')}", events, model_in(chunks[0]))
 
@@ -113,9 +102,15 @@ def _fixture(source: Source, fields: Json) -> Saved:
     return Saved("fixture", f"a fixture of {count(len(fixture.replies), 'ask')}", fixture)
 
 
-def _check_count(source: Source, chunks: Sized) -> None:
+def _check_chunks(source: Source, chunks: list[object], problem: Callable[[int, str], Stop]) -> None:
+    """`problem` names the place of a chunk, given its index."""
     if len(chunks) > MAX_CHUNKS:
         raise Stop(f"{source.name}: it has more than {MAX_CHUNKS:,} chunks. Give one reply at a time.")
+    for at, chunk in enumerate(chunks):
+        if at + 1 < len(chunks) and (chunk == DONE or _is_whole_reply(chunk)):
+            raise problem(at + 1, _ONE_AT_A_TIME)
+        if not isinstance(chunk, dict):
+            raise problem(at, "expected a chunk, which is a JSON object.")
 
 
 def _first_choice(value: object) -> Json:
