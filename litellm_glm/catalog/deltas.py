@@ -114,6 +114,11 @@ class Delta(StrEnum):
     )
     THINKING_IGNORED = "thinking_ignored", "deliver", "Thinking was to be off, and the turn has reasoning."
     SCHEMA_MISSED = "schema_missed", "deliver", "A well-formed call misses a schema that is not strict."
+    SCHEMA_UNCHECKED = (
+        "schema_unchecked",
+        "deliver",
+        "A schema that is not strict cannot be checked, or the check ran out of time.",
+    )
     TOOL_UNDECLARED = "tool_undeclared", "deliver", "A well-formed call names a tool that was not declared."
 
     def __new__(cls, kind: str, action: Action = "deliver", summary: str = "") -> Delta:

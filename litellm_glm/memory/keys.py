@@ -4,13 +4,15 @@ A turn is stored under its own key, which holds enough of the conversation to te
 has a looser key too, which points there. That finds the turn once the client has shortened or rearranged the history.
 """
 
-import json
 import re
 from typing import Any
 
-from litellm_glm.core.request.content import part_text, split_think, squeezed, text_of
+from litellm_glm.core.request.content import part_text, split_think, text_of
+from litellm_glm.errors import LimitExceeded
 from litellm_glm.memory.records import digest, portable, turn_key
+from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
+from litellm_glm.strings import squeezed
 
 _SHORTEST_UNIQUE_ID = 16
 _CLOCK_ID = re.compile(r"\D*\d{10,17}(\D\d{1,3})?")
@@ -25,24 +27,26 @@ class Keys:
 
     def of_turn(self, calls: list[Json], run: int) -> str:
         """Ask in the order of the conversation. Tool results are costly to digest, so a long id stands in for them."""
-        if self._looks_unique(calls[0], run):
+        ids = [portable(call.get("id")) for call in calls]
+        if self._looks_unique(ids[0], calls[0], run):
             context = self._prompts_said.before(run)
         else:
             context = digest(self._all_said.before(run), *map(_call_substance, calls))
-        return turn_key(self._tenant, ",".join([portable(call.get("id")) for call in calls]), self._address + context)
+        return turn_key(self._tenant, ",".join(ids), self._address + context)
 
     def of_call(self, call: Json, run: int) -> str:
         # An id such as call_0 or functions.search:0 recurs, so the conversation and the call must match too.
-        context = "" if self._looks_unique(call, run) else digest(self._all_said.before(run), _call_substance(call))
-        return turn_key(self._tenant, portable(call.get("id")), context)
+        id = portable(call.get("id"))
+        context = "" if self._looks_unique(id, call, run) else digest(self._all_said.before(run), _call_substance(call))
+        return turn_key(self._tenant, id, context)
 
     def pointing_to(self, calls: list[Json], run: int) -> list[str]:
         """The looser keys to write. An id that is a reading of the clock is long, and yet recurs, so it gets none."""
         ids = [portable(call.get("id")) for call in calls]
         return [self.of_call(call, run) for call, id in zip(calls, ids, strict=True) if not _CLOCK_ID.fullmatch(id)]
 
-    def _looks_unique(self, call: Json, run: int) -> bool:
-        id, name = portable(call.get("id")), portable((call.get("function") or {}).get("name"))
+    def _looks_unique(self, id: str, call: Json, run: int) -> bool:
+        name = portable((call.get("function") or {}).get("name"))
         return self._first_seen.setdefault(id, run) == run and len(id.replace(name, "", 1)) >= _SHORTEST_UNIQUE_ID
 
 
@@ -70,20 +74,11 @@ def _substance(message: Json) -> str:
     return text_of(message).strip() + "".join([str(sorted(part.items())) for part in media])
 
 
-def _number(spelling: str) -> float:
-    value = float(spelling)
-    return int(value) if value.is_integer() else value  # JavaScript writes 1.0 back as 1
-
-
-_read = json.JSONDecoder(parse_float=_number).decode
-_write = json.JSONEncoder(sort_keys=True).encode
-
-
 def _call_substance(call: Json) -> str:
     function: dict[str, Any] = call.get("function") or {}
     arguments = function.get("arguments") or "{}"
     try:
-        meaning = _write(_read(arguments if isinstance(arguments, str) else _write(arguments)))
-    except ValueError, TypeError, RecursionError:
+        meaning = jsontext.meaning_of_text(arguments) if isinstance(arguments, str) else jsontext.meaning(arguments)
+    except ValueError, TypeError, RecursionError, LimitExceeded:
         meaning = ""
     return f"{function.get('name')}{meaning}"

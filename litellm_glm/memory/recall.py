@@ -81,8 +81,8 @@ class Recall:
         # After a retry or fallback within one stream, the client holds the failed request's reasoning too.
         longer: dict[str, tuple[str, str]] = {}
         for at, key in turns.items():
-            for message in self._runs[at]:
-                if key in records and (failed := _before(message.get("reasoning_content"), records[key])):
+            for message in self._runs[at] if key in records else ():
+                if "reasoning_content" in message and (failed := _before(message["reasoning_content"], records[key])):
                     longer[mark_key(failed)] = key, mark_key(message["reasoning_content"])
         for mark in (yield list(longer)) if longer else ():
             key, seen = longer[mark]

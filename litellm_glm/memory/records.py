@@ -5,9 +5,9 @@ import re
 import sys
 from dataclasses import dataclass
 
-from litellm_glm.core.request.content import squeezed
 from litellm_glm.errors import LimitExceeded
 from litellm_glm.schema import jsontext
+from litellm_glm.strings import squeezed
 
 _PREFIX = "litellm_glm:v1"
 _POINTER = re.compile(f"@({_PREFIX}:turn:[0-9a-f]{{32}})".encode())

@@ -1,13 +1,30 @@
 """What generators write and the standard lacks, said in the standard's terms. Only the validator sees the result."""
 
+import re
+from collections.abc import Callable
 from urllib.parse import quote, unquote
 
+import jsonschema_rs
+
 from litellm_glm.schema.jsontext import Json
-from litellm_glm.schema.patterns import with_standard_patterns
 
 _NULL = {"type": "null"}
 _REMARKS = ("contentEncoding", "contentMediaType")  # older drafts check them, more strictly than generators mean
 _MAY_REFUSE_NULL = ("$ref", "allOf", "anyOf", "oneOf", "not", "const")
+# ISO 8601, which pydantic and zod read, has the signs and fractions that the standard's grammar lacks.
+_DURATION = re.compile(
+    r"[-+]?P(?=.)(?:\d++Y)?(?:\d++M)?(?:\d++W)?(?:\d++D)?(?:T(?=.)(?:\d++H)?(?:\d++M)?(?:\d++(?:\.\d++)?S)?)?", re.A
+)
+
+
+def _with_or_without_zone(name: str) -> Callable[[str], bool]:
+    """Models write local times, and pydantic reads them."""
+    fits = jsonschema_rs.validator_for({"format": name}, validate_formats=True).is_valid
+    return lambda text: fits(text) or fits(f"{text}Z")
+
+
+FORMATS = {name: _with_or_without_zone(name) for name in ("date-time", "time")}
+FORMATS["duration"] = lambda text: bool(_DURATION.fullmatch(text))
 
 
 def in_standard_form(node: Json) -> Json:
@@ -18,7 +35,7 @@ def in_standard_form(node: Json) -> Json:
     if node.get("format") == "uri":
         node = node | {"format": "iri"}  # both generators mean a URL in any script
     node = {key: value for key, value in node.items() if key not in _REMARKS}
-    return _with_null_allowed(with_standard_patterns(node))
+    return _with_null_allowed(node)
 
 
 def _with_null_allowed(node: Json) -> Json:

@@ -17,8 +17,6 @@ _DYNAMIC_REFERENCES = ("$dynamicRef", "$recursiveRef")
 class Inlined:
     root: Json
     size: int  # bytes
-    references: int  # how many are left
-    opaque: bool  # one of them could not be followed
 
 
 def inline(root: Json, size: int, resolve: Callable[[object], object]) -> Inlined | None:
@@ -31,7 +29,7 @@ def inline(root: Json, size: int, resolve: Callable[[object], object]) -> Inline
         return None
     if jsontext.depth(result) > MAX_DEPTH or len(written := jsontext.encode(result)) > limit:
         return None
-    return Inlined(result, len(written), written.count(b'"$ref"'), walk.opaque)
+    return Inlined(result, len(written))
 
 
 class _TooLarge(Exception):
@@ -40,7 +38,7 @@ class _TooLarge(Exception):
 
 class _Walk:
     def __init__(self, resolve: Callable[[object], object], budget: int) -> None:
-        self.opaque = False
+        self._opaque = False
         self._resolve, self._budget = resolve, budget
         self._path = ["#"]
         self._looping: set[str] = set()
@@ -55,7 +53,7 @@ class _Walk:
                 if (reference := f"#/{group}/{name}") in self._looping:
                     needed.setdefault(group, {})[name] = self._written[reference][0]
         # A reference that is left and is no plain definition may point into any of them.
-        all_known = not self.opaque and sum(map(len, needed.values())) == len(self._looping - {"#"})
+        all_known = not self._opaque and sum(map(len, needed.values())) == len(self._looping - {"#"})
         return result | (needed if all_known else groups)
 
     def _node(self, node: Any, level: int) -> Any:
@@ -72,7 +70,7 @@ class _Walk:
                 walked[key] = value
                 continue
             self._spend(len(key) + 3, level)
-            self.opaque |= key in _DYNAMIC_REFERENCES
+            self._opaque |= key in _DYNAMIC_REFERENCES
             if key in DATA_KEYWORDS:
                 self._spend(len(jsontext.encode(value)), level)
                 walked[key] = value
@@ -87,7 +85,7 @@ class _Walk:
         reference = node["$ref"]
         target = self._resolve(reference)
         if not isinstance(target, dict):
-            self.opaque = True
+            self._opaque = True
             return node
         if reference in self._path:
             self._looping.update(self._path[self._path.index(reference) :])

@@ -1,14 +1,16 @@
 """JSON as the core reads and writes it: strict, bounded in depth, and exact where text is written again."""
 
 import json
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, batched, chain, islice
+from json.encoder import encode_basestring
 from typing import Any, NoReturn
 
 import pydantic_core
 
-from litellm_glm.catalog.limits import MAX_DEPTH
+from litellm_glm.catalog.limits import MAX_DEPTH, MAX_JSON_MARKS
 from litellm_glm.errors import LimitExceeded
+from litellm_glm.strings import slices
 
 Json = dict[str, Any]
 
@@ -26,26 +28,48 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
 
-_EXACT = json.JSONDecoder(parse_float=Number, parse_constant=_refuse_constant)
-_EXACT_WITH_CONTROLS = json.JSONDecoder(parse_float=Number, parse_constant=_refuse_constant, strict=False)
-_PLAIN = json.JSONDecoder(parse_constant=_refuse_constant)
+def _plain_number(spelling: str) -> float:
+    value = float(spelling)
+    return int(value) if value.is_integer() else value  # JavaScript writes 1.0 back as 1
+
+
+def _decoder(*, pausing: bool = False, **options: Any) -> json.JSONDecoder:
+    """One that is `pausing` calls Python for each object and number, so that other threads get their turn."""
+    hooks: Json = {"object_hook": lambda it: it, "parse_int": lambda it: int(it), "parse_float": lambda it: float(it)}
+    return json.JSONDecoder(**(hooks if pausing else {}) | options, parse_constant=_refuse_constant)
+
+
+_DECODERS = {
+    (exact, pausing): _decoder(pausing=pausing, **{"parse_float": Number} if exact else {})
+    for exact in (False, True)
+    for pausing in (False, True)
+}
+_EXACT_WITH_CONTROLS = _decoder(pausing=True, parse_float=Number, strict=False)
+_read_meaning = json.JSONDecoder(parse_float=_plain_number).decode
+_write_meaning = json.JSONEncoder(sort_keys=True).encode
+_MOST_MARKS_AT_ONCE = 2**19
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_LEVEL_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # as signed bytes
+_BATCH = 2**14
+_CONSTANTS = {True: "true", False: "false", None: "null"}
 _is_object, _is_array = dict.__instancecheck__, list.__instancecheck__
 _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
 
 
 def parse(text: str, *, exact: bool = False) -> Any:
     """The value of a whole JSON text, or ValueError. `exact` keeps the spelling of numbers for `spell`."""
-    if not exact:
+    pausing = _is_crowded(text)
+    if not (exact or pausing):
         # The fast parser has our bound on depth, but it refuses half a surrogate pair and does not say where it failed.
         try:
-            return pydantic_core.from_json(text, allow_inf_nan=False)
+            return pydantic_core.from_json(text, allow_inf_nan=False, cache_strings="keys")
         except ValueError, TypeError:
             pass
     try:
-        value = (_EXACT if exact else _PLAIN).decode(text)
+        value = _DECODERS[exact, pausing].decode(text)
     except RecursionError:
         raise LimitExceeded(_TOO_DEEP, fragment=text) from None
-    _check_depth(value, text)
+    _check_depth(text)
     return value
 
 
@@ -55,13 +79,37 @@ def parse_leading(text: str, start: int) -> tuple[Any, int]:
         value, end = _EXACT_WITH_CONTROLS.raw_decode(text, start)
     except RecursionError:
         raise LimitExceeded(_TOO_DEEP, fragment=text) from None
-    _check_depth(value, text[start:end])
+    _check_depth(text[start:end])
     return value, end
 
 
-def _check_depth(value: object, text: str) -> None:
-    if text.count("{") + text.count("[") > MAX_DEPTH and depth(value) > MAX_DEPTH:
-        raise LimitExceeded(_TOO_DEEP, fragment=text)
+def _outside_strings(text: str) -> Iterator[str]:
+    in_string, carried = False, ""
+    for part in slices(text):
+        part = (carried + part).replace("\\\\", "").replace('\\"', "")
+        carried = "\\" if part.endswith("\\") else ""
+        between_quotes = part.split('"')
+        yield "".join(between_quotes[in_string::2])
+        in_string ^= len(between_quotes) % 2 == 0
+
+
+def _is_crowded(text: str) -> bool:
+    """Whether a text has too many keys and values to be parsed without a pause. It raises past the limit."""
+    marks = 0
+    for part in _outside_strings(text) if len(text) > _MOST_MARKS_AT_ONCE else ():
+        if (marks := marks + sum(map(part.count, ",:[{"))) > MAX_JSON_MARKS:
+            raise LimitExceeded(f"JSON has more than {MAX_JSON_MARKS:,} keys and values.", fragment=text)
+    return marks > _MOST_MARKS_AT_ONCE
+
+
+def _check_depth(text: str) -> None:
+    level = 0
+    for part in _outside_strings(text) if text.count("{") + text.count("[") > MAX_DEPTH else ():
+        changes = memoryview(part.encode().translate(_LEVEL_CHANGES, _NOT_BRACKETS)).cast("b")
+        levels = list(accumulate(changes, initial=level))
+        if max(levels) > MAX_DEPTH:
+            raise LimitExceeded(_TOO_DEEP, fragment=text)
+        level = levels[-1]
 
 
 def depth(value: object) -> int:
@@ -71,36 +119,59 @@ def depth(value: object) -> int:
 
 def keys_in(value: object) -> set[str]:
     """The keys of all objects in a parsed value."""
-    return {key for objects in _objects_by_level(value) for key in set().union(*objects)}
+    batches = (batch for level in _objects_by_level(value) for batch in batched(level, _BATCH, strict=False))
+    return {key for batch in batches for key in set().union(*batch)}
 
 
 def _objects_by_level(value: object) -> Iterator[list[Json]]:
     # Built of `filter` and `chain`, so that no Python code runs for each member of a large value.
-    members: list[Any] = [value]
+    members: Iterable[Any] = [value]
     while True:
-        objects, arrays = list(filter(_is_object, members)), list(filter(_is_array, members))
+        objects: list[Json] = []
+        arrays: list[list[Any]] = []
+        for batch in batched(members, _BATCH, strict=False):
+            objects += filter(_is_object, batch)
+            arrays += filter(_is_array, batch)
         if not objects and not arrays:
             return
         yield objects
-        members = list(chain(*map(dict.values, objects), *arrays))
+        members = chain.from_iterable(chain(map(dict.values, objects), arrays))
 
 
 def spell(value: object) -> str:
     """JSON text for a parsed value, laid out as GLM writes it."""
-    if depth(value) > MAX_DEPTH:
+    return _spell(value, MAX_DEPTH).encode(errors="backslashreplace").decode()  # half a pair can only travel escaped
+
+
+def _spell(value: object, room: int) -> str:
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if type(value) is int:
+        return str(value)
+    if not room and isinstance(value, dict | list):
         raise LimitExceeded(_TOO_DEEP)
-    return _spell(value)
-
-
-def _spell(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join([f"{_spell(str(key))}: {_spell(item)}" for key, item in value.items()]) + "}"
+        pairs = [f"{encode_basestring(str(key))}: {_spell(item, room - 1)}" for key, item in value.items()]
+        return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list):
-        return "[" + ", ".join([_spell(item) for item in value]) + "]"
+        return f"[{', '.join([_spell(item, room - 1) for item in value])}]"
     if isinstance(value, Number):
         return value.spelling
-    # Half a surrogate pair can only travel escaped.
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    return _CONSTANTS[value] if isinstance(value, bool | None) else json.dumps(value, ensure_ascii=False)
+
+
+def meaning(value: object) -> str:
+    """A text that two values share exactly if they are the `same`. Stored keys are made of it."""
+    if type(value) in (str, int):
+        return _write_meaning(value) if isinstance(value, str) else str(value)
+    return meaning_of_text(_write_meaning(value))
+
+
+def meaning_of_text(text: str) -> str:
+    if _is_crowded(text):
+        value = _decoder(pausing=True, parse_float=_plain_number).decode(text)
+        return "".join(json.JSONEncoder(sort_keys=True).iterencode(value))
+    return _write_meaning(_read_meaning(text))
 
 
 def encode(value: object) -> bytes:

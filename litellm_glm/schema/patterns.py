@@ -1,5 +1,6 @@
 """Regular expressions in schemas. The validator reads strict ECMAScript, and zod and pydantic write more."""
 
+import math
 import re
 
 from litellm_glm.schema.jsontext import Json
@@ -35,14 +36,59 @@ _POSIX_CLASSES = {  # pydantic's engine has them
     "[:ascii:]": r"\x00-\x7f",
 }
 _PROPERTY = re.compile(r"\\[pP]\{")
+_TOKEN = re.compile(  # of a pattern in standard form
+    rf"\\c[A-Za-z]|{_ESCAPE}|\[(?:\\.|[^\]\\])*+\]?|\{{(?P<least>\d+),?(?P<most>\d*)\}}|.", re.S
+)
+_PYTHON_TOKENS = {"$": r"\Z", "[^]": r"[\s\S]", "[]": "(?!)", r"\k": r"\g"}
+_ASCII_CLASSES = {r"\d": "0-9", r"\D": r"\x00-/:-\U0010ffff", r"\W": rf"{_ASCII_NON_WORD}\x80-\U0010ffff"}
+_HAS_GAPS = re.compile(r"\(\?(?:#|[a-z]*x)")  # comments, or white space that does not count
+_ANY_ESCAPE = re.compile(rf"\\c[A-Za-z]|{_ESCAPE}", re.S)
 
 
-def with_standard_patterns(node: Json) -> Json:
-    if isinstance(pattern := node.get("pattern"), str):
-        node = node | {"pattern": _OUTSIDE.sub(_standard, pattern)}
-    if isinstance(by_pattern := node.get("patternProperties"), dict):
-        node = node | {"patternProperties": {_OUTSIDE.sub(_standard, key): item for key, item in by_pattern.items()}}
-    return node
+def standard_pattern(pattern: str) -> str:
+    return _OUTSIDE.sub(_standard, pattern)
+
+
+def in_python_form(standard: str) -> str:
+    r"""A standard pattern for the `regex` package, where `$` would allow a line break and `\d` any script's digits."""
+
+    def respelled(token: str) -> str:
+        token = f"[{token}]" if token in _ASCII_CLASSES else token
+        return _PYTHON_TOKENS.get(token) or _ANY_ESCAPE.sub(_python_escape, token)
+
+    return _TOKEN.sub(lambda token: respelled(token[0]), standard)
+
+
+def unrolled_sizes(standard: str) -> tuple[int, int]:
+    """A pattern's length with its counts written out, as the engines do: each at its least, and each at its most."""
+    if _HAS_GAPS.search(standard):  # any count may then belong to any part
+        counts = [int(count[:9]) or 1 for count in re.findall(r"\d+", standard)]
+        return (len(standard) * math.prod(counts) * 2 ** standard.count("+"),) * 2
+    groups, last = [[0, 0]], [0, 0]  # the sizes of each open group, and of what a count would repeat
+    for token in _TOKEN.finditer(standard):
+        added = [1, 1]
+        if token["least"]:
+            counts = [int(count[:9]) for count in (token["least"], token["most"] or token["least"])]
+            added = [size * max(count - 1, 0) for size, count in zip(last, counts, strict=True)]
+        elif token[0] == "+":
+            added = last
+        elif token[0] == "(":
+            groups.append([0, 0])
+        elif token[0] == ")" and len(groups) > 1:
+            added = groups.pop()
+        last = [a + b for a, b in zip(last, added, strict=True)] if token["least"] or token[0] == "+" else added
+        groups[-1] = [min(a + b, 2**40) for a, b in zip(groups[-1], added, strict=True)]
+    least, most = map(sum, zip(*groups, strict=True))
+    return least, most
+
+
+def _python_escape(escape: re.Match[str]) -> str:
+    token = escape[0]
+    if token.startswith((r"\u{", r"\x{")):
+        return rf"\U{int(token[3:-1], 16):08x}"
+    if token.startswith(r"\c") and len(token) == 3:
+        return rf"\x{ord(token[2]) % 32:02x}"
+    return _ASCII_CLASSES.get(token, token)
 
 
 def without_property_classes(node: Json) -> Json:

@@ -2,9 +2,9 @@
 
 import json
 import math
-import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -12,30 +12,17 @@ from urllib.parse import unquote
 import jsonschema_rs
 from cachetools import LRUCache, cached
 
-from litellm_glm.catalog.limits import MAX_DEPTH, MAX_SCHEMA_REFS
+from litellm_glm.catalog.limits import MAX_DEPTH, MAX_SCHEMA_BYTES, MAX_SCHEMA_REFS
 from litellm_glm.errors import InvalidRequest, quoted
 from litellm_glm.schema import jsontext
-from litellm_glm.schema.dialects import in_standard_form
+from litellm_glm.schema.budget import Budget, OverBudget, current_budget
 from litellm_glm.schema.inlining import Inlined, inline
 from litellm_glm.schema.jsontext import Json
+from litellm_glm.schema.matching import pattern_from
+from litellm_glm.schema.validation import Validation, as_written
 from litellm_glm.schema.walking import rewritten
 
 _UNWRITABLE = "A schema in the request is nested too deeply, or holds a value that is not JSON."
-_MOST_BRANCHES = 50_000  # that explaining one failure may visit
-
-
-def _with_or_without_zone(name: str) -> Callable[[str], bool]:
-    fits = jsonschema_rs.validator_for({"format": name}, validate_formats=True).is_valid
-    return lambda text: fits(text) or fits(f"{text}Z")
-
-
-# Models write local times, and pydantic reads them.
-_FORMATS = {name: _with_or_without_zone(name) for name in ("date-time", "time")}
-# ISO 8601, which pydantic and zod read, has the signs and fractions that the standard's grammar lacks.
-_DURATION = re.compile(
-    r"[-+]?P(?=.)(?:\d+Y)?(?:\d+M)?(?:\d+W)?(?:\d+D)?(?:T(?=.)(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?)?", re.A
-)
-_FORMATS["duration"] = lambda text: bool(_DURATION.fullmatch(text))
 
 
 def written(schema: Json) -> tuple[Json, bytes]:
@@ -55,7 +42,7 @@ def _without_infinities(node: Json) -> Json:
 
 
 def _pointer(steps: list[str | int]) -> str:
-    return quoted("/" + "/".join(map(str, steps)), 200)
+    return quoted(as_written("/" + "/".join(map(str, steps))), 200)
 
 
 class Schema:
@@ -71,33 +58,56 @@ class Schema:
             raise InvalidRequest(_UNWRITABLE) from None
 
     @cached_property
-    def _validator(self) -> jsonschema_rs.Validator | str:
+    def _validation(self) -> Validation | str:
         """The compiled schema, or why there is none."""
-        if jsontext.depth(self.root) > MAX_DEPTH:
-            return f"it is nested more than {MAX_DEPTH} levels deep"
-        if self.source.count(b'"$ref"') > MAX_SCHEMA_REFS:
+        if len(self.source) > MAX_SCHEMA_BYTES:
+            return f"it is larger than {MAX_SCHEMA_BYTES // 2**20} MiB"
+        if (references := self.source.count(b'"$ref"')) > MAX_SCHEMA_REFS:
             return f"it has more than {MAX_SCHEMA_REFS} references"
-        standard, problems = rewritten(self.root, in_standard_form), []
-        # Generators still write older drafts without saying so.
-        for build in (jsonschema_rs.validator_for, jsonschema_rs.Draft7Validator, jsonschema_rs.Draft4Validator):
-            try:
-                return build(standard, offline=True, validate_formats=self._strict, formats=_FORMATS)
-            except (ValueError, jsonschema_rs.ReferencingError) as error:
-                problems.append(quoted(getattr(error, "message", error), 200))
-        return f"{problems[0]} (a remote $ref is never fetched)" if b'"$ref"' in self.source else problems[0]
+        try:
+            return Validation(self.root, checks_formats=self._strict)
+        except ValueError as error:
+            return f"{error} (a remote $ref is never fetched)" if references else str(error)
 
-    def require_usable(self, owner: str) -> None:
-        if isinstance(self._validator, str):
-            raise InvalidRequest(f"The schema of {owner} cannot be checked: {self._validator}", fragment=self.root)
+    def require_usable(self, owner: str, budget: Budget) -> None:
+        """A bad pattern that there is no time to find here fails the check that needs it."""
+        problem = self._validation
+        if isinstance(problem, Validation):
+            try:
+                for pattern in problem.patterns:
+                    budget.start()
+                    budget.require()
+                    pattern_from(pattern).compile()
+                    budget.lap()
+            except ValueError as error:
+                problem = quoted(error, 200)
+            except OverBudget:
+                pass
+        if isinstance(problem, str):
+            raise InvalidRequest(f"The schema of {owner} cannot be checked: {problem}", fragment=self.root)
 
     def fits(self, value: object) -> bool | None:
-        """Whether a value fits, or None if the schema is unusable."""
-        if isinstance(self._validator, str):
-            return None
+        """Whether a value fits. None if the schema is unusable, or the budget in force has run out."""
         try:
-            return self._validator.is_valid(value)
+            return self._run(Validation.is_valid, value)
+        except OverBudget:
+            return None
         except ValueError:  # half a surrogate pair, or a number beyond any float
             return False
+
+    def _run[T](self, check: Callable[[Validation, object, Budget], T], value: object) -> T | None:
+        if isinstance(validation := self._validation, str):
+            return None
+        with current_budget().in_force() as budget:
+            budget.start()
+            try:
+                budget.require()
+                return check(validation, value, budget)
+            finally:
+                gave_up, budget.gave_up = budget.gave_up, False
+                budget.lap()
+                if gave_up:
+                    raise OverBudget
 
     def explain(self, value: object) -> str:
         """Why a value does not fit, for the model. It quotes the value, so it must stay out of an error's message."""
@@ -114,22 +124,14 @@ class Schema:
 
     def _first_miss(self, value: object) -> jsonschema_rs.ValidationError | str:
         """The validator's complaint, or what can be said without one."""
-        if self._can_explain(value) and not isinstance(self._validator, str):
-            try:
-                self._validator.validate(value)
-            except jsonschema_rs.ValidationError as error:
-                return error
-            except ValueError:
-                return "it holds a value that is not valid Unicode or not a finite number"
+        try:
+            with suppress(OverBudget):
+                self._run(Validation.validate, value)
+        except jsonschema_rs.ValidationError as error:
+            return error
+        except ValueError:
+            return "it holds a value that is not valid Unicode or not a finite number"
         return "it breaks a rule of the schema"
-
-    def _can_explain(self, value: object) -> bool:
-        """Collecting errors visits every branch of every combinator, which takes forever if references multiply."""
-        inlined = self._inlined
-        if inlined is None or inlined.opaque:
-            return False
-        branches: int = inlined.references ** (jsontext.depth(value) + 1)
-        return branches <= _MOST_BRANCHES
 
     def resolve(self, reference: object) -> object:
         """The target of a local `$ref`, or None."""
@@ -145,7 +147,8 @@ class Schema:
 
     @cached_property
     def _inlined(self) -> Inlined | None:
-        usable = isinstance(self.root, dict) and jsontext.depth(self.root) <= MAX_DEPTH
+        usable = len(self.source) <= MAX_SCHEMA_BYTES and isinstance(self.root, dict)
+        usable = usable and jsontext.depth(self.root) <= MAX_DEPTH
         return inline(self.root, len(self.source), self.resolve) if usable else None
 
     @property

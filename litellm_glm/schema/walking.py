@@ -6,8 +6,10 @@ from typing import Any
 from litellm_glm.schema.jsontext import Json
 
 DEFINITIONS = ("$defs", "definitions")
-SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", *DEFINITIONS})  # keyed by any name
-DATA_KEYWORDS = frozenset({"const", "default", "enum", "example", "examples"})
+SCHEMA_MAPS = frozenset(  # keyed by any name
+    {"properties", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies", *DEFINITIONS}
+)
+DATA_KEYWORDS = frozenset({"const", "default", "enum", "example", "examples", "$vocabulary"})
 
 
 def rewritten(node: Any, change: Callable[[Json], Json]) -> Any:

@@ -132,7 +132,7 @@ def test_a_schema_that_explodes_is_sent_as_it_is_and_still_checked(schema):
 
     assert parameters_sent(schema) == schema
     assert compiled(schema).fits(wrong) is False
-    assert compiled(schema).explain(wrong) == "it breaks a rule of the schema"
+    assert compiled(schema).explain(wrong).startswith("at '/")
 
 
 def test_a_miss_inside_a_recursive_schema_is_explained():

@@ -8,9 +8,11 @@ from litellm_glm.catalog.deltas import Delta
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
 from litellm_glm.schema.schemas import Schema
+from litellm_glm.strings import squeezed
 
 # Strings are matched only to be skipped. One may lack its closing quote, or cut text would be scanned again and again.
-_STRING_OR_TRAILING_COMMA = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*"?|[\[{]\s*,)|,(?=\s*[}\]])', re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[{]\s*,)|,(?=\s*[}\]])', re.DOTALL)
+_TRAILING_COMMA = re.compile(r",\s*+[}\]]")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _MOST_ENCODINGS = 3
 
@@ -49,7 +51,9 @@ def restated_by_schema(text: str, last_fragment: str, schema: Schema) -> Parsed 
 
 def _mended(text: str) -> Parsed | None:
     """One complete object, or several equal ones, despite trailing commas and raw control characters."""
-    cleaned = _STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or "", text)
+    cleaned = text
+    if _TRAILING_COMMA.search(text):
+        cleaned = _STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or "", text)
     start = _after_space(cleaned, 0)
     try:
         first, first_end = jsontext.parse_leading(cleaned, start)
@@ -76,7 +80,7 @@ def _mended(text: str) -> Parsed | None:
 
 def _restated(text: str, last_fragment: str) -> Parsed | None:
     """The last fragment, if it is a whole object and the ones before it were its beginning."""
-    if not "".join(last_fragment.split()).startswith("".join(text.removesuffix(last_fragment).split())):
+    if not squeezed(last_fragment).startswith(squeezed(text.removesuffix(last_fragment))):
         return None
     try:
         whole = jsontext.parse(last_fragment)

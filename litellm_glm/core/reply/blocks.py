@@ -4,8 +4,9 @@
 """
 
 import re
-from collections.abc import Collection
 from enum import Enum, auto
+
+from litellm_glm.strings import Lexicon
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
 KEY, _KEY_END, _VALUE, _VALUE_END = "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"
@@ -40,7 +41,7 @@ class _In(Enum):
 class Block:
     """It is given the text in pieces, each a whole tag or text without one."""
 
-    def __init__(self, declared: Collection[str], opening: str = OPEN, *, name: str = "") -> None:
+    def __init__(self, declared: Lexicon, opening: str = OPEN, *, name: str = "") -> None:
         """With a `name`, the opening tag was lost and the block begins at its first key."""
         self.name = name
         self.pairs: list[tuple[str, str]] = []
@@ -76,7 +77,7 @@ class Block:
     @property
     def names_a_tool(self) -> bool:
         """The start of a declared name counts: it may have been cut."""
-        named = bool(self.name) and any(known.startswith(self.name) for known in self._declared)
+        named = bool(self.name) and self._declared.has_start(self.name)
         return named and not _MENTION.match(self.text)
 
     @property
@@ -125,11 +126,11 @@ class Block:
             self._next_part(tag)
         elif tag or not is_bare:
             if tag in (_KEY_END, _VALUE):  # the first key may be stuck to the name
-                self.name = max(filter(self.name.startswith, self._declared), key=len, default=self.name)
+                self.name = self._declared.longest_start_of(self.name) or self.name
             self._damage(tag)
 
     def _declared_in(self, text: str) -> str:
-        return next((word for word in _WORD.findall(text) if word in self._declared), "")
+        return next((word[0] for word in _WORD.finditer(text) if word[0] in self._declared), "")
 
     def _extend_value(self, piece: str, here: int) -> None:
         """A pair inside a value keeps its own closing tag. Otherwise a value that was left open, or a call that was

@@ -2,21 +2,21 @@
 
 import re
 import uuid
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.journal import Journal
 from litellm_glm.core.reply.arguments import Parsed, read_arguments, restated_by_schema
 from litellm_glm.core.reply.blocks import CLOSE, OPEN, Block, repeated_unit
-from litellm_glm.core.reply.fitting import as_the_template_means, fits_exact, fitting_once_parsed
+from litellm_glm.core.reply.fitting import as_the_template_means, fitting_once_parsed
 from litellm_glm.core.reply.fragments import RawCall
 from litellm_glm.core.reply.markup import scan
 from litellm_glm.core.reply.values import conform, untagged
 from litellm_glm.core.request.plan import Plan
-from litellm_glm.core.request.tools import POSSIBLE_NAME, Tool, Toolset
+from litellm_glm.core.request.tools import POSSIBLE_NAME, Tool, ToolsByName, Toolset
 from litellm_glm.errors import MalformedToolArguments, quoted
 from litellm_glm.schema import jsontext
+from litellm_glm.schema.budget import current_budget
 from litellm_glm.schema.jsontext import Json
 
 _JSON_IN_NAME = re.compile(r"([^\s({]+)\s*(?:\((\{.*\})\)|(\{.*\}))", re.DOTALL)
@@ -28,7 +28,7 @@ class CheckedCall:
     arguments: str
     value: Json
     tool: Tool | None
-    fits: bool
+    fits: bool | None  # None if that cannot be told
     repairs: set[Delta]
     id: str = ""
     unrepaired: str | None = None  # valid JSON that had keys or types to repair
@@ -82,16 +82,25 @@ def checked_call(name: str, parsed: Parsed, tool: Tool | None, *, from_markup: b
     if fits and not from_markup and all(untagged(key) == key for key in jsontext.keys_in(value)):
         return CheckedCall(tool.name, text, value, tool, True, set(repairs))
 
-    repaired, more = conform(jsontext.parse(text, exact=True), schema)
-    if fits is False and not fits_exact(repaired, schema) and (fitting := fitting_once_parsed(repaired, schema)):
-        repaired, more = fitting, more | {Delta.VALUE_TYPE}
+    # The validator does not know exact numbers, so it is given each repair as that reads back.
+    mended = text
+    exact, more = conform(jsontext.parse(text, exact=True), tool.outline)
+    if more:
+        mended = jsontext.spell(exact)
+        fits = schema.fits(value := jsontext.parse(mended))
+    del exact
+    repaired = mended
+    if fits is False and (fitting := fitting_once_parsed(mended, schema)):
+        mended, more = fitting, more | {Delta.VALUE_TYPE}
     if from_markup:
-        repaired = as_the_template_means(repaired, schema)
+        mended = as_the_template_means(mended, tool)
         more.discard(Delta.VALUE_TYPE)  # markup has no types to get wrong
-    elif not more:
-        return CheckedCall(tool.name, text, value, tool, fits is not False, set(repairs))
-    value = jsontext.parse(mended := jsontext.spell(repaired))
-    return CheckedCall(tool.name, mended, value, tool, schema.fits(value) is not False, more | repairs, unrepaired=text)
+    if mended is not repaired:
+        fits = schema.fits(value := jsontext.parse(mended))
+    if fits and current_budget().left <= 0:
+        fits = None  # a repair may have been left out
+    unrepaired = None if mended is text else text
+    return CheckedCall(tool.name, mended, value, tool, fits, more | repairs, unrepaired=unrepaired)
 
 
 def settled_id(id: str, used: set[str], journal: Journal) -> str:
@@ -139,7 +148,7 @@ def _read_name(given: str, tools: Toolset) -> tuple[str, Delta | None, Parsed | 
         return given, None, None
 
     inner = given.strip().removeprefix(OPEN).removesuffix(CLOSE)
-    prose, scanned = scan(OPEN + inner + CLOSE, declared)
+    prose, scanned = scan(OPEN + inner + CLOSE, declared.names)
     blocks = [] if scanned.sequel else scanned.blocks
     name, arguments = "", None
     if not prose and len(blocks) == 1 and blocks[0].complete and blocks[0].pairs:
@@ -152,13 +161,12 @@ def _read_name(given: str, tools: Toolset) -> tuple[str, Delta | None, Parsed | 
     raise MalformedToolArguments(f"A tool call has {problem}.", Delta.NAME_INVALID, fragment=given)
 
 
-def names_meant(given: str, declared: Collection[str]) -> list[str]:
+def names_meant(given: str, declared: ToolsByName) -> list[str]:
     """The names that a broken call may have had."""
     bare = untagged(given)
     if bare in declared or not bare:
         return [bare] if bare else []
-    inside = max(filter(bare.startswith, declared), key=len, default=None)
-    return [name for name in declared if name.startswith(bare)] or [inside or bare]
+    return list(declared.names.starting_with(bare)) or [declared.names.longest_start_of(bare) or bare]
 
 
 def _invalid(tool: Tool | None, text: str) -> MalformedToolArguments:

@@ -13,6 +13,7 @@ from litellm_glm.core.request.plan import Plan
 from litellm_glm.errors import HostError, LimitExceeded
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
+from litellm_glm.strings import slices
 
 # GLM's tokenizer first splits a text about like this, and no token spans two parts. So their number is a lower bound.
 # Chinese has no spaces, and is taken at four characters a token, where fewer than two are usual.
@@ -61,4 +62,4 @@ def _words_of(body: Json) -> list[str]:
 
 
 def _fewest_tokens(texts: Iterable[str]) -> float:
-    return _MARGIN * sum(len(_PART.findall(text)) for text in texts)
+    return _MARGIN * sum(len(_PART.findall(part)) for text in texts for part in slices(text))

@@ -7,7 +7,7 @@ from litellm_glm.core.journal import Journal
 from litellm_glm.core.reply.calls import CheckedCall, named
 from litellm_glm.core.request.constraints import Choice, Format
 from litellm_glm.core.request.tools import Tool
-from litellm_glm.errors import ConstraintViolation
+from litellm_glm.errors import ConstraintViolation, LimitExceeded
 from litellm_glm.schema import jsontext
 
 _OPENING_FENCE = re.compile(r"(`{3,})[a-zA-Z0-9]*")
@@ -31,6 +31,8 @@ def check_calls(calls: list[CheckedCall], choice: Choice, text: str) -> None:
                 correction=f"Your last reply was refused because it called {known_as}.",
             )
         if call.tool and call.tool.strict and not call.fits:
+            if call.fits is None:
+                raise _unchecked(f"the strict tool {named(call.tool)}", call.arguments)
             rule = call.tool.schema.broken_rule(call.value)
             raise ConstraintViolation(
                 f"The arguments of the strict tool {named(call.tool)} miss its schema: {rule}.",
@@ -58,11 +60,18 @@ def checked_json(text: str, format: Format, journal: Journal) -> str:
         raise _off_format("it is not valid JSON", text) from None
     if format.schema is None and not isinstance(value, dict):
         raise _off_format("it is not a JSON object", text)
-    if format.schema and not format.schema.fits(value):
+    if format.schema and not (fits := format.schema.fits(value)):
+        if fits is None:
+            raise _unchecked("response_format", text)
         raise _off_format(format.schema.broken_rule(value), text, format.schema.explain(value))
     if answer is not text:
         journal.met(Delta.FENCED_JSON)
     return answer
+
+
+def _unchecked(owner: str, text: str) -> LimitExceeded:
+    message = f"Checking the reply against the schema of {owner} takes too long. Simplify its patterns or unions."
+    return LimitExceeded(message, fragment=text)
 
 
 def _off_format(why: str, text: str, in_detail: str = "") -> ConstraintViolation:

@@ -6,7 +6,7 @@ from litellm_glm.catalog.deltas import Delta
 from litellm_glm.core.reply.blocks import CLOSE, KEY, OPEN
 from litellm_glm.core.reply.calls import CheckedCall, named
 from litellm_glm.core.reply.quoting import Quoting
-from litellm_glm.core.reply.values import declared_keys
+from litellm_glm.core.reply.values import NO_ANSWER
 from litellm_glm.core.request.plan import Plan
 from litellm_glm.errors import ConstraintViolation, MalformedToolArguments
 
@@ -44,7 +44,7 @@ def check_not_an_example(text: str, plan: Plan) -> None:
 
 def check_whole(call: CheckedCall, plan: Plan, *, last_ask: bool) -> None:
     if call.tool is None:
-        if not last_ask and any(name.startswith(call.name) for name in plan.tools.by_name):
+        if not last_ask and plan.tools.by_name.names.has_start(call.name):
             message = "A tool call has only the start of a declared name."
             raise MalformedToolArguments(message, Delta.NAME_CUT, fragment=call.name)
         return
@@ -58,13 +58,16 @@ def _has_spilled(text: str, call: CheckedCall, plan: Plan) -> bool:
     if "</arg_" not in text or call.tool is None:
         return False
     own, *quoted = text.split(OPEN)
-    if quoted and _CALL_END.search(own[-_LONGEST_KEY:]) and quoted[0].startswith(tuple(plan.tools.by_name)):
+    if quoted and _CALL_END.search(own[-_LONGEST_KEY:]) and plan.tools.by_name.names.longest_start_of(quoted[0]):
         return True
     # Pairs between a call's own tags are something that the value quotes.
     own += "".join([each.split(CLOSE, 1)[-1] for each in quoted])
-    absent = tuple(declared_keys(call.tool.schema) - call.value.keys())
+    try:
+        declared = call.tool.outline.keys
+    except NO_ANSWER:
+        return False
     for found in _KEY_END.finditer(own):
         before = own[max(0, found.start() - _LONGEST_KEY) : found.start()].rstrip()
-        if before.endswith(absent) and (found[1] or KEY in before):
+        if (found[1] or KEY in before) and any(key not in call.value for key in declared.ends_of(before)):
             return True
     return False

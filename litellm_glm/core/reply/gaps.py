@@ -5,11 +5,9 @@ its text is gone, ASCII too, and no U+FFFD need show that. The parser writes tha
 """
 
 import json
-import re
 
 _HOLE = "\N{REPLACEMENT CHARACTER}"
 _ASCII = "".join(map(chr, range(128)))
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 _REMEMBERED = 32  # characters, enough to tell where in the parser's text a gap begins
 
 
@@ -43,8 +41,8 @@ class GapFiller:
         for known in (anchor, anchor.lstrip()):
             known = json.dumps(known, ensure_ascii=False)[1:-1] if is_json else known
             # The parser may have held back some of what came before the gap.
-            at = next((at for at in range(len(parsed)) if (self._parsed + parsed[:at]).endswith(known)), None)
-            if at is not None:
+            found = (self._parsed + parsed).find(known, max(0, len(self._parsed) - len(known)))
+            if found >= 0 and (at := found + len(known) - len(self._parsed)) < len(parsed):
                 try:
                     return (json.loads(f'"{parsed[at:]}"') if is_json else parsed[at:]) + after[len(doubtful) :]
                 except ValueError:
@@ -53,4 +51,4 @@ class GapFiller:
 
 
 def _count(text: str) -> int:
-    return len(_BEYOND_ASCII.findall(text))
+    return len(text) - len(text.encode("ascii", "ignore"))

@@ -29,7 +29,7 @@ class Gates:
     def is_attempt(self, markup: Scanner) -> bool:
         if markup.expected and markup.blocks and not markup.is_introduced:
             return True  # every call comes as markup here, so one that a prompt also shows may well be meant
-        return not all(map(self._shown.holds, markup.blocks))
+        return not all(self._shown.holds(block) for block in markup.blocks)
 
     def check_nothing_awaits(self, text: str, markup: Scanner) -> None:
         """Where markup is expected, an answer that ends in it may be a call after a stray backtick or an indent."""
@@ -56,7 +56,8 @@ class Gates:
         for call in calls:
             check_whole(call, self._plan, last_ask=self._last_ask)
             # A strict tool's schema is checked with the caller's other demands.
-            if call.tool and not (call.fits or call.tool.strict or self._last_ask or (markup.expected and call.value)):
+            is_let_off = self._last_ask or (markup.expected and call.value)
+            if call.tool and call.fits is False and not (call.tool.strict or is_let_off):
                 raise MalformedToolArguments(
                     f"The markup of the call to {named(call.tool)} misses its schema.",
                     Delta.MARKUP_UNFIT,
@@ -69,18 +70,16 @@ class Gates:
 
     def text_beside(self, markup: Scanner, calls: list[CheckedCall]) -> str:
         """What is left of markup that stands beside structured calls. Only a whole copy of one is dropped."""
-        made: dict[str, list[CheckedCall]] = {}
-        for call in calls:
-            made.setdefault(call.name, []).append(call)
+        made = {likeness for call in calls for likeness in _likenesses(call)}
         kept = []
-        for block in (*markup.mentioned, *markup.blocks):
+        for at, block in enumerate((*markup.mentioned, *markup.blocks)):
             copy = self._call(block) if block.complete else None
-            if copy and any(_repeats(copy, call) for call in made.get(copy.name, ())):
+            if copy and not made.isdisjoint(_likenesses(copy)):
                 self._plan.journal.met(Delta.MARKUP_COPY)
             elif not self._shown.holds(block):
                 message = "Beside its tool calls, the turn has markup of one that is cut or is different."
                 raise MalformedToolArguments(message, Delta.MARKUP_BESIDE_CALLS, fragment=block.text)
-            elif block not in markup.mentioned:
+            elif at >= len(markup.mentioned):
                 kept.append(block.text)
         return "".join(kept + markup.sequel)
 
@@ -112,16 +111,10 @@ class Gates:
         return ShownMarkup(message for message in self._plan.messages if message["role"] == "tool")
 
 
-def _repeats(copy: CheckedCall, call: CheckedCall) -> bool:
-    # Markup has no types, so a value may have been read as text where the real one is not, or the other way round.
-    return copy.value.keys() == call.value.keys() and all(
-        jsontext.same(value, call.value[key]) or _as_markup(value) == _as_markup(call.value[key])
-        for key, value in copy.value.items()
-    )
-
-
-def _as_markup(value: object) -> str:
-    return value if isinstance(value, str) else jsontext.spell(value)
+def _likenesses(call: CheckedCall) -> list[object]:
+    """What a call means, and how markup writes it: that has no types, so a copy's values may have been read as text."""
+    written = [(key, value if isinstance(value, str) else jsontext.spell(value)) for key, value in call.value.items()]
+    return [(call.name, jsontext.meaning_of_text(call.arguments)), (call.name, frozenset(written))]
 
 
 def _damaged(block: Block) -> BrokenTurn:

@@ -34,14 +34,14 @@ class HoleFiller:
         self._raw, self._parsed = _Runs(), _Runs()
         self._field: object = None  # where the parser last wrote
         self.has_filled = False
+        self._disagrees = False  # with the parser, about a whole run: no later hole can be filled
         self._agreed = 0  # how many runs have been compared
         self._waiting: list[str] = []  # the raw text from a hole on, in parts
         self._passed = 0  # how many of those have been dealt with
 
     @property
-    def unfilled(self) -> str:
-        """The text that waits for a hole to be filled."""
-        return "".join(self._waiting[self._passed :])
+    def has_holes(self) -> bool:
+        return bool(self._waiting)
 
     @property
     def has_spare_runs(self) -> bool:
@@ -90,8 +90,9 @@ class HoleFiller:
     def _filled(self, rest: str) -> str | None:
         """The rest of the open run, from the parser's. None unless both sides have agreed on everything so far."""
         ours, theirs = self._raw.ended, self._parsed.ended
-        if len(theirs) <= len(ours):
+        if len(theirs) <= len(ours) or self._disagrees:
             return None
+        self._disagrees = True
         while self._agreed < len(ours) and ours[self._agreed] == theirs[self._agreed]:
             self._agreed += 1
         begun, run = "".join(self._raw.open), theirs[len(ours)]
@@ -103,4 +104,5 @@ class HoleFiller:
             if (at := run.find(known, at)) < 0:
                 return None
             at += len(known)
+        self._disagrees = False
         return run[len(begun) :]

@@ -17,6 +17,7 @@ from litellm_glm.core.reply.markup import scan
 from litellm_glm.core.request.plan import Plan
 from litellm_glm.errors import BrokenTurn, HostError, IncompleteTurn, StreamAssemblyError
 from litellm_glm.schema import jsontext
+from litellm_glm.schema.budget import Budget
 
 _WORD = re.compile(r"[a-zA-Z_]{1,32}")
 _CONTEXT_EXCEEDED = "model_context_window_exceeded"
@@ -45,8 +46,14 @@ class Judge:
     streamed: bool  # how the host answered, whatever the caller asked for
     sent_stops: bool
     last_ask: bool
+    budget: Budget = field(default_factory=Budget)  # for all choices of the reply
 
     def verdict(self, draft: Draft) -> Turn:
+        self.budget.allow_for(draft.size)
+        with self.budget.in_force():
+            return self._turn(draft)
+
+    def _turn(self, draft: Draft) -> Turn:
         words, gates = draft.words, Gates(self.plan, last_ask=self.last_ask)
         finish = "stop" if words.stop is not None else self._finish(draft)
         attempted = words.stop is None and gates.is_attempt(words.markup)
@@ -154,7 +161,7 @@ class Judge:
             if call.tool is None and self.plan.tools.by_name:
                 self.plan.journal.met(Delta.TOOL_UNDECLARED)
             elif not call.fits:
-                self.plan.journal.met(Delta.SCHEMA_MISSED)
+                self.plan.journal.met(Delta.SCHEMA_UNCHECKED if call.fits is None else Delta.SCHEMA_MISSED)
 
     def _finish_with_text(self, turn: Turn, draft: Draft, finish: str) -> None:
         # Past a parser, its finish reason says only that it took something for a call.

@@ -8,12 +8,13 @@ from litellm_glm.core.reply.blocks import CLOSE, KEY, LONGEST_NAME, OPEN, TAGS, 
 from litellm_glm.core.reply.quoting import Quoting
 from litellm_glm.core.reply.text import BOX_END, SENTENCE_ENDS, partial_ending
 from litellm_glm.errors import LimitExceeded
+from litellm_glm.strings import Lexicon, slices
 
 END_TOKENS = ("<|observation|>", "<|user|>", "<|endoftext|>", "<|assistant|>")
 _AFTER_CALL = (*END_TOKENS, BOX_END, CLOSE)  # these say nothing when they follow a block
 _TOKENS = (*TAGS, *END_TOKENS, BOX_END)
 _TOKEN = re.compile(f"({'|'.join(map(re.escape, _TOKENS))})")
-_LAST_WORD = re.compile(r"(?<![\w>-])(?<!\w )([\w-]+)\s*\Z")
+_LAST_WORD = re.compile(r"(?<![\w>-])(?<!\w )([\w-]++)\s*+\Z")
 _COLONS = (":", "：")
 
 
@@ -24,7 +25,7 @@ class Scanner:
     any text that follows it: the model may have gone on as if its call had run.
     """
 
-    def __init__(self, declared: Collection[str], *, expected: bool = False) -> None:
+    def __init__(self, declared: Lexicon, *, expected: bool = False) -> None:
         """With `expected`, no parser stands before us, so markup is how every call comes, whatever its name."""
         self.expected = expected
         self.blocks: list[Block] = []
@@ -86,8 +87,8 @@ class Scanner:
         if piece == OPEN and not self._quoting.quoted():
             self.follows_markup |= self._last_prose.rstrip().endswith(CLOSE)
             self.blocks = [Block(self._declared)]
-        elif piece == KEY and (word := _LAST_WORD.search(self._last_prose)) and self._lost_its_opening_tag(word[1]):
-            self.blocks = [Block(self._declared, KEY, name=word[1])]
+        elif piece == KEY and (word := self._last_word()) and self._lost_its_opening_tag(word):
+            self.blocks = [Block(self._declared, KEY, name=word)]
         else:
             self._prose.append(piece)
             self._saw(piece)
@@ -145,6 +146,10 @@ class Scanner:
         before = self._last_prose.rstrip(" \t\r\n*_")
         return "" if before.endswith(SENTENCE_ENDS) or self._last_prose.endswith(_COLONS) else before
 
+    def _last_word(self) -> str:
+        found = _LAST_WORD.search(self._last_prose, self._last_prose.rfind(">") + 1)
+        return found[1] if found else ""
+
     def _lost_its_opening_tag(self, word: str) -> bool:
         return word in self._declared and not self._quoting.quoted()
 
@@ -166,7 +171,7 @@ class Scanner:
         return prose
 
 
-def scan(text: str, declared: Collection[str]) -> tuple[str, Scanner]:
+def scan(text: str, declared: Collection[str] | Lexicon) -> tuple[str, Scanner]:
     """A whole text's prose, and the scanner that holds the rest."""
-    scanner = Scanner(declared)
-    return scanner.feed(text) + scanner.close(), scanner
+    scanner = Scanner(declared if isinstance(declared, Lexicon) else Lexicon(declared))
+    return "".join(map(scanner.feed, slices(text))) + scanner.close(), scanner

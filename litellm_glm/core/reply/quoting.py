@@ -1,11 +1,14 @@
 """Whether a place in Markdown text is quoted: in a code span, a fence, an indented block or a block quote."""
 
 import re
+from collections.abc import Iterator
 
+from litellm_glm.strings import SLICE
+
+# Each branch begins with a fixed character, which lets the search skip all others quickly.
 _TOKEN = re.compile(
-    r"^[ \t]*(?P<item>(?:[-+*]|\d{1,9}[.)])[ \t]+)?(?P<fence>`{3,}(?![^\n`]*`)|~{3,})(?P<info>[^\n]*)"
-    r"|(?P<ticks>`+)|\n[ \t\r]*(?=\n)",
-    re.MULTILINE,
+    r"\n[ \t]*+(?P<item>(?:[-+*]|\d{1,9}[.)])[ \t]++)?(?P<fence>`{3,}+(?![^\n`]*+`)|~{3,})(?P<info>[^\n]*)"
+    r"|`(?P<more_ticks>`*)|\n[ \t\r]*+(?=\n)"
 )
 _QUOTED_LINE = re.compile(r" {4}| {0,3}[\t>]")
 
@@ -30,8 +33,8 @@ class Quoting:
     def in_code(self) -> bool:
         text = "".join(self._unread)
         self._unread.clear()
-        for token in _TOKEN.finditer(text):
-            fence, ticks = token["fence"], token["ticks"]
+        for token in _tokens(text):
+            fence, ticks = token["fence"], token[0] if token["more_ticks"] is not None else ""
             if self._fence:
                 if fence and fence.startswith(self._fence) and not (token["item"] or token["info"].strip()):
                     self._fence = ""
@@ -44,3 +47,12 @@ class Quoting:
         if self._line_is_quoted is None or "\n" in text:
             self._line_is_quoted = bool(_QUOTED_LINE.match(text, text.rfind("\n") + 1))
         return bool(self._fence or self._span)
+
+
+def _tokens(text: str) -> Iterator[re.Match[str]]:
+    """A long text is searched some lines at a time. Its start counts as that of a line, but not of a blank one."""
+    text, start = "\n" + text, 0
+    while start < len(text):
+        end = text.find("\n", start + SLICE) % (len(text) + 1)
+        yield from (token for token in _TOKEN.finditer(text, start, end + 1) if token.start() or token["fence"])
+        start = end

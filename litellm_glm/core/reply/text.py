@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from litellm_glm.core.reply.quoting import Quoting
+from litellm_glm.strings import Lexicon
 
 THINK, THINK_END = "<think>", "</think>"
 BOX, BOX_END = "<|begin_of_box|>", "<|end_of_box|>"
@@ -128,6 +129,8 @@ class StopStrings:
     def __init__(self, strings: Sequence[str]) -> None:
         self.strings = strings
         self.matched: str | None = None
+        self._lexicon, self._longest = Lexicon(strings), max(map(len, strings))
+        self._first_character = re.compile("|".join({re.escape(stop[0]) for stop in strings}))
         self._partial = ""
         # Line breaks before the answer are the chat template's, and must not end it before it has begun.
         self._skips_breaks = any(map(str.isspace, strings))
@@ -143,5 +146,10 @@ class StopStrings:
             end, start = min(matches)
             self.matched = text[start:end]
             return text[:start]
-        self._partial = "" if last else partial_ending(text, self.strings)
+        self._partial = "" if last else self._begun_in(text)
         return text[: len(text) - len(self._partial)]
+
+    def _begun_in(self, text: str) -> str:
+        """Like `partial_ending`, for markers that may be many."""
+        starts = self._first_character.finditer(text, max(0, len(text) - self._longest + 1))
+        return next(filter(self._lexicon.has_start, (text[found.start() :] for found in starts)), "")

@@ -36,14 +36,15 @@ class Transcript:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a token may be part of a character
         self._gaps, self._filler = GapFiller(), HoleFiller()
         self._first_field: str | None = None  # in which the parser wrote
-        self._unsorted = ""
+        self._unsorted: list[str] = []
+        self._opening = ""  # how that begins, after any white space
         self._may_be_sorted = False
         self._end_token = ""  # which is text after all if another token follows
         self._think: ThinkTags | None = None
 
     @property
     def has_holes(self) -> bool:
-        return bool(self._filler.unfilled)
+        return self._filler.has_holes
 
     def take(self, tokens: list[Json], parsed: Json, *, last: bool) -> tuple[str, str]:
         """The reasoning and the text in these tokens. `parsed` is what the server's parser has made of them so far."""
@@ -71,14 +72,16 @@ class Transcript:
             raise CharactersLost
 
         if self.begins_with_answer is None:
-            self._unsorted += text
-            text, opening = self._unsorted, self._unsorted.lstrip()
+            self._unsorted.append(text)
+            opening = self._opening = (self._opening + text).lstrip()[: len(THINK_END) + 1]
             if not last and (not self._first_field or THINK.startswith(opening) or THINK_END.startswith(opening)):
                 return "", ""
+            text = "".join(self._unsorted)
             self.begins_with_answer = self._first_field != "reasoning" and not opening.startswith(THINK_END)
             if not self.begins_with_answer:
                 self._think = ThinkTags(opened=True)
-                text = opening.removeprefix(THINK) if opening.startswith(THINK) else text  # GLM-4.5 writes its own
+                if opening.startswith(THINK):  # GLM-4.5 writes its own
+                    text = text.lstrip().removeprefix(THINK)
         return self._think.feed(text, last=last) if self._think else ("", text)
 
 
@@ -94,9 +97,9 @@ def _has_sorted_runs(arguments: str) -> bool:
     """Ollama sorts the keys of an object inside a value."""
     counts = []  # for each object, inner ones first: its members beyond ASCII
 
-    def counted(pairs: list[tuple[str, object]]) -> Json:
+    def counted(pairs: list[tuple[str, object]]) -> str:
         counts.append(sum(not json.dumps(pair, ensure_ascii=False).isascii() for pair in pairs))
-        return dict(pairs)
+        return "é" if counts[-1] else ""  # all that the object around it needs to know
 
     with suppress(ValueError, RecursionError):
         json.loads(arguments, object_pairs_hook=counted)

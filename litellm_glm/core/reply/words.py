@@ -8,6 +8,7 @@ from litellm_glm.core.pieces import Reasoning, Text
 from litellm_glm.core.reply.markup import Scanner
 from litellm_glm.core.reply.text import BoxMarkers, StopStrings, ThinkTags
 from litellm_glm.core.request.plan import Plan
+from litellm_glm.strings import SLICE, slices
 
 
 class Words:
@@ -17,7 +18,7 @@ class Words:
         self.fresh: list[Reasoning | Text] = []  # what nobody has collected yet
         self.flows = True  # false once a call has begun: text that follows waits for the verdict on it
         self.thought_in_tags = False  # an empty pair does not count: templates write it when thinking is off
-        self.markup = Scanner(plan.tools.by_name, expected=expects_markup)
+        self.markup = Scanner(plan.tools.by_name.names, expected=expects_markup)
         self._think = think  # None where think tags are data
         self._seeks_markup = bool(plan.tools.by_name)
         self._boxes = BoxMarkers() if plan.target.model.vision else None
@@ -64,6 +65,10 @@ class Words:
             raise loops.looping("reasoning", self.reasoning)
 
     def add_text(self, text: str, *, last: bool = False) -> None:
+        if len(text) > SLICE:
+            *parts, text = slices(text)
+            for part in parts:
+                self.add_text(part)
         if self._think:
             reasoning, text = self._think.feed(text, last=last)
             self.thought_in_tags |= bool(reasoning.strip())

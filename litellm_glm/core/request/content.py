@@ -57,8 +57,3 @@ def split_think(text: str) -> tuple[str, str]:
         if closed:
             return thought, rest
     return "", text
-
-
-def squeezed(text: str) -> str:
-    """Text with white space set aside, for comparing."""
-    return "".join(text.split())

@@ -3,7 +3,7 @@
 import hashlib
 import math
 
-from litellm_glm.catalog.limits import MAX_CHOICES
+from litellm_glm.catalog.limits import MAX_CHOICES, MAX_STOP_CHARS, MAX_STOPS
 from litellm_glm.core.request.target import Target
 from litellm_glm.core.request.thinking import EFFORT_HOLDERS
 from litellm_glm.errors import InvalidRequest, quoted
@@ -80,6 +80,10 @@ def read_stops(stop: object) -> tuple[str, ...]:
     stops = [stop] if isinstance(stop, str) else stop or []
     if not isinstance(stops, list | tuple) or not all(isinstance(item, str) for item in stops):
         raise InvalidRequest("stop must be a string or a list of strings.", fragment=stop)
+    if len(stops) > MAX_STOPS or any(len(item) > MAX_STOP_CHARS for item in stops):
+        raise InvalidRequest(
+            f"stop may have {MAX_STOPS} strings of up to {MAX_STOP_CHARS:,} characters.", fragment=stop
+        )
     return tuple(dict.fromkeys(filter(None, stops)))
 
 

@@ -56,7 +56,7 @@ class Plan:
 
         self.tools = lower_tools(request.get("tools"), target)
         self.choice = read_choice(request, self.tools)
-        self.format = read_format(request.get("response_format"))
+        self.format = read_format(request.get("response_format"), target)
         self.stops = read_stops(request.get("stop"))
         self._wish = read_wish(request.get("thinking"), request.get("reasoning_effort"))
         if settings.keep_thinking and self._wish.clear is None:

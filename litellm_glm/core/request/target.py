@@ -1,11 +1,12 @@
 """Who a request is lowered for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from litellm_glm.catalog.hosts import Host
 from litellm_glm.catalog.models import Model, model_for
 from litellm_glm.core.journal import Journal
 from litellm_glm.errors import UnsupportedRequest
+from litellm_glm.schema.budget import Budget
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Target:
     journal: Journal
     drop_params: bool
     stop_loops: bool = True
+    budget: Budget = field(default_factory=lambda: Budget(0.02))  # for looking at the patterns of its schemas
 
     @property
     def json_mode(self) -> bool:

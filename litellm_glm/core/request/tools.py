@@ -10,9 +10,11 @@ from litellm_glm.core.request.target import Target
 from litellm_glm.errors import InvalidRequest, UnsupportedRequest, quoted
 from litellm_glm.schema import jsontext
 from litellm_glm.schema.jsontext import Json
+from litellm_glm.schema.outline import Outline
 from litellm_glm.schema.patterns import without_property_classes
 from litellm_glm.schema.schemas import Schema, schema_from, written
 from litellm_glm.schema.walking import rewritten
+from litellm_glm.strings import Lexicon
 
 POSSIBLE_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _PROPERTY_CLASS = re.compile(rb"\\\\[pP]\{")  # as JSON writes it
@@ -30,17 +32,29 @@ class Tool:
     def schema(self) -> Schema:
         return schema_from(self.source, self.strict)
 
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.schema.root, self.schema)
+
     @property
     def needs_arguments(self) -> bool:
         fits = self.schema.fits({})
         return bool(self.schema.root.get("required")) if fits is None else not fits
 
 
+class ToolsByName(dict[str, Tool]):
+    @cached_property
+    def names(self) -> Lexicon:
+        """Ask only once all tools are in."""
+        return Lexicon(self)
+
+
 @dataclass
 class Toolset:
     wire: list[Json] = field(default_factory=list)
-    by_name: dict[str, Tool] = field(default_factory=dict)  # under both of a tool's names
+    by_name: ToolsByName = field(default_factory=ToolsByName)  # under both of a tool's names
     growth: int = 0  # bytes that inlining has added to the schemas
+    vain_growth: int = 0  # and that it would have added to those that did not fit
 
 
 def wire_name(name: str) -> str:
@@ -90,11 +104,13 @@ def _add_function(toolset: Toolset, declared: Json, position: int, target: Targe
     if tool.wire_name != name:
         target.journal.changed(f"tool {quoted(name)}: sent as {tool.wire_name}")
     # GLM sends a nested argument as a string when its schema is a reference.
-    growth = tool.schema.growth if b'"$ref"' in tool.source else None
+    growth = tool.schema.growth if toolset.vain_growth <= MAX_INLINED_BYTES and b'"$ref"' in tool.source else None
     if growth is not None and toolset.growth + growth <= MAX_INLINED_BYTES:
         parameters = tool.schema.inlined
         toolset.growth += growth
         target.journal.changed("tools: references inlined")
+    elif growth is not None:
+        toolset.vain_growth += growth
     # Z.ai answers such a pattern with a bare "bad parameter". Calls are still checked against it.
     if (
         target.host.has_vendor_limits
@@ -109,7 +125,7 @@ def _add_function(toolset: Toolset, declared: Json, position: int, target: Targe
 
     lowered = {"name": tool.wire_name, "description": function.get("description") or name, "parameters": parameters}
     if tool.strict:
-        tool.schema.require_usable(f"the strict tool {quoted(name)}")
+        tool.schema.require_usable(f"the strict tool {quoted(name)}", target.budget)
         if target.host.json_schema:
             lowered["strict"] = True
     toolset.wire.append({"type": "function", "function": lowered})
