@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, batched, chain, islice
+from itertools import accumulate, chain, islice
 from json.encoder import encode_basestring
 from typing import Any, NoReturn
 
@@ -119,8 +119,14 @@ def depth(value: object) -> int:
 
 def keys_in(value: object) -> set[str]:
     """The keys of all objects in a parsed value."""
-    batches = (batch for level in _objects_by_level(value) for batch in batched(level, _BATCH, strict=False))
+    batches = (batch for level in _objects_by_level(value) for batch in _batches(level))
     return {key for batch in batches for key in set().union(*batch)}
+
+
+def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
+    """`itertools.batched` makes room for a whole batch, which takes longer than all the work on a small value."""
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, _BATCH)), [])
 
 
 def _objects_by_level(value: object) -> Iterator[list[Json]]:
@@ -129,7 +135,7 @@ def _objects_by_level(value: object) -> Iterator[list[Json]]:
     while True:
         objects: list[Json] = []
         arrays: list[list[Any]] = []
-        for batch in batched(members, _BATCH, strict=False):
+        for batch in _batches(members):
             objects += filter(_is_object, batch)
             arrays += filter(_is_array, batch)
         if not objects and not arrays:
