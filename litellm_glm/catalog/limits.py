@@ -8,12 +8,13 @@ MAX_NAME_CHARS = 2**16  # a tool's name that comes in pieces
 MAX_CHOICES = 128
 MAX_DEPTH = 200  # nesting of arguments, JSON answers and schemas; pydantic's parser stops there too
 MAX_JSON_MARKS = 2**21  # commas, colons and opening brackets of one JSON text, outside its strings
+MAX_JSON_KEYS_IN_A_ROW = 2**17  # with no object among their values
 MAX_STOPS = 256
 MAX_STOP_CHARS = 1024  # of one stop string
 
 # A schema past one of these is sent, but not checked.
-MAX_SCHEMA_BYTES = 2 * 2**20
-MAX_SCHEMA_PARTS = 20_000  # objects and lists
+MAX_SCHEMA_BYTES = 2**20
+MAX_SCHEMA_PARTS = 16_384  # objects and lists
 MAX_SCHEMA_PATH_CHARS = 8 * 2**20  # the paths to all of those, together
 MAX_SCHEMA_REFS = 4096
 MAX_PATTERN_CHARS = 8192

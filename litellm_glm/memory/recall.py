@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Generator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 
@@ -21,14 +22,22 @@ class Recall:
         # A client may split one turn into several messages, so a turn is a run of assistant messages.
         self._runs = [list(run) for _, run in groupby(messages, itemgetter("role"))]
         self._keys = Keys(self._runs, tenant, self._address)
-        self._turns = {  # the key of each run that has calls
+        self._records: dict[str, Record] = {}
+        self._trips = self._look_up()
+
+    @cached_property
+    def wanted(self) -> list[str]:
+        """The keys to read next. The first look at this digests the conversation, so a driver may choose where."""
+        return next(self._trips)
+
+    @cached_property
+    def _turns(self) -> dict[int, str]:
+        """The key of each run that has calls."""
+        return {
             at: self._keys.of_turn(calls, at)
             for at, run in enumerate(self._runs)
             if run[0]["role"] == "assistant" and (calls := _calls_in(run))
         }
-        self._records: dict[str, Record] = {}
-        self._trips = self._look_up()
-        self.wanted = next(self._trips)
 
     @property
     def has_added(self) -> bool:
@@ -58,6 +67,7 @@ class Recall:
     def entries_for(self, record: Record, calls: list[Json]) -> dict[str, Stored]:
         """What to store so that this turn is found once it has joined the conversation."""
         run = len(self._runs) - (bool(self._messages) and self._messages[-1]["role"] == "assistant")
+        _ = self._turns  # keys are asked for in the order of the conversation
         key = self._keys.of_turn(calls, run)
         pointers = dict.fromkeys(self._keys.pointing_to(calls, run), f"@{key}".encode())
         return {**pointers, key: replace(record, address=self._address)}

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import pydantic_core
 
-from litellm_glm.catalog.limits import MAX_DEPTH, MAX_JSON_MARKS
+from litellm_glm.catalog.limits import MAX_DEPTH, MAX_JSON_KEYS_IN_A_ROW, MAX_JSON_MARKS
 from litellm_glm.errors import LimitExceeded
 from litellm_glm.strings import slices
 
@@ -95,10 +95,12 @@ def _outside_strings(text: str) -> Iterator[str]:
 
 def _is_crowded(text: str) -> bool:
     """Whether a text has too many keys and values to be parsed without a pause. It raises past the limit."""
-    marks = 0
+    marks = keys = 0
     for part in _outside_strings(text) if len(text) > _MOST_MARKS_AT_ONCE else ():
         if (marks := marks + sum(map(part.count, ",:[{"))) > MAX_JSON_MARKS:
             raise LimitExceeded(f"JSON has more than {MAX_JSON_MARKS:,} keys and values.", fragment=text)
+        if (keys := 0 if "{" in part else keys + part.count(":")) > MAX_JSON_KEYS_IN_A_ROW:
+            raise LimitExceeded(f"JSON has more than {MAX_JSON_KEYS_IN_A_ROW:,} keys in a row.", fragment=text)
     return marks > _MOST_MARKS_AT_ONCE
 
 

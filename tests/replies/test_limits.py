@@ -32,6 +32,7 @@ PAST_A_LIMIT = {
     "nested arguments": lambda: Said(calls=[call("read_file", nested(limits.MAX_DEPTH + 1))]),
     "endlessly nested arguments": lambda: Said(calls=[call("read_file", "[" * 10**6)], piece=10**6),
     "values": lambda: Said(calls=[call("read_file", json.dumps({"a": [0] * limits.MAX_JSON_MARKS}))], piece=10**6),
+    "keys": lambda: Said(calls=[call("read_file", json.dumps(dict.fromkeys(range(150_000))))], piece=10**6),
     "an endlessly nested event": lambda: [b"data: %b\n\n" % (b'{"a":' * 10**6)],
 }
 

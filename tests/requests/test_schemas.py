@@ -148,6 +148,16 @@ def test_the_bound_on_inlining_holds_for_all_tools_together():
     assert len(json.dumps(sent)) < len(json.dumps(tools)) + 2 * MAX_INLINED_BYTES
 
 
+def test_large_schemas_are_lowered_and_refused_like_small_ones():
+    padding = {"description": "d" * 100_000}
+
+    assert parameters_sent(holding(ref("P"), P=PLACE) | padding) == holding(PLACE) | padding
+    schema = holding(ref("Missing")) | padding
+    for request in ({"tools": [taking(schema, strict=True)]}, {"response_format": as_schema(schema)}):
+        with pytest.raises(InvalidRequest, match="cannot be checked"):
+            lower(**request)
+
+
 def test_a_very_deep_schema_is_passed_on_but_never_promised():
     schema = deep(100, holding, ref("Missing"))
 

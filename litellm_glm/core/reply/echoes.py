@@ -10,7 +10,7 @@ from litellm_glm.core.request.content import text_of
 from litellm_glm.schema.jsontext import Json
 from litellm_glm.strings import slices
 
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|U[0-9a-fA-F]{8})|\\+[nrtbf]?")
+_ESCAPE = re.compile(r"\\\\*+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|U[0-9a-fA-F]{8}|[nrtbf]?)")
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,32};)")
 _WORD = re.compile(r"[^\W\U00010000-\U0010ffff]+")  # JSON writes characters past U+FFFF as halves, which are no word
 _MOST_PASSES = 16  # over all that was shown, in search of copies

@@ -15,7 +15,8 @@ NO_ANSWER = (RecursionError, OverBudget)  # from an outline
 
 
 def untagged(text: str) -> str:
-    return (_TAGS.sub("", text) if "<" in text else text).strip()
+    # With a function, other threads get their turn between the tags.
+    return (_TAGS.sub(lambda _: "", text) if "<" in text else text).strip()
 
 
 def conform(arguments: Json, outline: Outline) -> tuple[Json, set[Delta]]:

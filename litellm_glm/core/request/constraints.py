@@ -111,7 +111,7 @@ def _declared(entry: object, tools: Toolset) -> str:
     return tools.by_name[name].wire_name
 
 
-def read_format(given: object, target: Target) -> Format | None:
+def read_format(given: object) -> Format | None:
     if not given:
         return None
     given = _in_openai_form(given)
@@ -126,7 +126,6 @@ def read_format(given: object, target: Target) -> Format | None:
         return Format(given)
     root, source = written(described["schema"])
     schema = schema_from(source, described.get("strict") is True)
-    schema.require_usable("response_format", target.budget)
     return Format(given | {"json_schema": described | {"schema": root}}, schema)
 
 

@@ -13,7 +13,7 @@ from litellm_glm.core.request.parameters import lower_parameters, read_stops
 from litellm_glm.core.request.reshaping import Shape
 from litellm_glm.core.request.target import Target
 from litellm_glm.core.request.thinking import read_wish, with_effort_named
-from litellm_glm.core.request.tools import lower_tools
+from litellm_glm.core.request.tools import lower_tools, settle_schemas
 from litellm_glm.core.servers import Server, server_at
 from litellm_glm.errors import GLMError, InvalidRequest, quoted
 from litellm_glm.schema import jsontext
@@ -24,6 +24,7 @@ from litellm_glm.settings import Settings
 _LOWERED = ("tools", "stop", "thinking", "reasoning_effort", "drop_params")
 _SENT_AND_CHECKED = ("tool_choice", "parallel_tool_calls", "response_format")
 _NOT_REPLACEABLE = ("model", "messages", "stream")
+_LARGE_SCHEMAS = 64 * 1024  # bytes, which take about 20 ms to compile and inline
 _BEYOND_SUSPICION = frozenset({"model", "messages", "stream", "stream_options", "tools"})
 
 
@@ -56,7 +57,7 @@ class Plan:
 
         self.tools = lower_tools(request.get("tools"), target)
         self.choice = read_choice(request, self.tools)
-        self.format = read_format(request.get("response_format"), target)
+        self.format = read_format(request.get("response_format"))
         self.stops = read_stops(request.get("stop"))
         self._wish = read_wish(request.get("thinking"), request.get("reasoning_effort"))
         if settings.keep_thinking and self._wish.clear is None:
@@ -64,8 +65,17 @@ class Plan:
         self._parameters = lower_parameters(request, target)
         self.messages: list[Json] = []  # given later, as memory has to be read for them
 
+        # Work on large schemas waits for `take_history` too, which a driver can keep off its event loop.
+        size = sum(len(tool.source) for tool, _ in self.tools.intricate)
+        size += len(self.format.schema.source) if self.format and self.format.schema else 0
+        self.has_large_schemas = size > _LARGE_SCHEMAS
+        if not self.has_large_schemas:
+            self._settle_schemas()
+
     def take_history(self, messages: list[Json]) -> None:
         """`messages` have been through `check_messages`."""
+        if self.has_large_schemas:
+            self._settle_schemas()
         lenient = self.caller.never_refuses_history
         self.messages = lower_messages(messages, replace(self.target, drop_params=True) if lenient else self.target)
 
@@ -155,6 +165,11 @@ class Plan:
             found.append(f"oneOf or $ref in the schema of {quoted(', '.join(intricate), 200)[1:-1]}")
         found += [quoted(name)[1:-1] for name in body if name not in _BEYOND_SUSPICION]
         return list(dict.fromkeys([*found, *(["tools"] if "tools" in body else []), "messages"]))
+
+    def _settle_schemas(self) -> None:
+        settle_schemas(self.tools, self.target)
+        if self.format and self.format.schema:
+            self.format.schema.require_usable("response_format", self.target.budget)
 
     def _tool_fields(self, variation: Variation) -> Json:
         tools = self.tools.wire

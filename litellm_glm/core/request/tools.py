@@ -53,8 +53,7 @@ class ToolsByName(dict[str, Tool]):
 class Toolset:
     wire: list[Json] = field(default_factory=list)
     by_name: ToolsByName = field(default_factory=ToolsByName)  # under both of a tool's names
-    growth: int = 0  # bytes that inlining has added to the schemas
-    vain_growth: int = 0  # and that it would have added to those that did not fit
+    intricate: list[tuple[Tool, Json]] = field(default_factory=list)  # with their entries, for `settle_schemas`
 
 
 def wire_name(name: str) -> str:
@@ -103,29 +102,40 @@ def _add_function(toolset: Toolset, declared: Json, position: int, target: Targe
     toolset.by_name[tool.name] = toolset.by_name[tool.wire_name] = tool
     if tool.wire_name != name:
         target.journal.changed(f"tool {quoted(name)}: sent as {tool.wire_name}")
-    # GLM sends a nested argument as a string when its schema is a reference.
-    growth = tool.schema.growth if toolset.vain_growth <= MAX_INLINED_BYTES and b'"$ref"' in tool.source else None
-    if growth is not None and toolset.growth + growth <= MAX_INLINED_BYTES:
-        parameters = tool.schema.inlined
-        toolset.growth += growth
-        target.journal.changed("tools: references inlined")
-    elif growth is not None:
-        toolset.vain_growth += growth
-    # Z.ai answers such a pattern with a bare "bad parameter". Calls are still checked against it.
-    if (
-        target.host.has_vendor_limits
-        and _PROPERTY_CLASS.search(tool.source)
-        and jsontext.depth(parameters) <= MAX_DEPTH
-    ):
-        if (plainer := rewritten(parameters, without_property_classes)) != parameters:
-            target.journal.changed(f"tool {quoted(name)}: a pattern with a Unicode class is checked, not sent")
-        parameters = plainer
-    if not parameters.get("type"):
-        parameters = {"type": "object"} | {key: value for key, value in parameters.items() if key != "type"}
-
-    lowered = {"name": tool.wire_name, "description": function.get("description") or name, "parameters": parameters}
-    if tool.strict:
-        tool.schema.require_usable(f"the strict tool {quoted(name)}", target.budget)
-        if target.host.json_schema:
-            lowered["strict"] = True
+    lowered = {"name": tool.wire_name, "description": function.get("description") or name}
+    lowered["parameters"] = _typed(parameters)
+    if strict and target.host.json_schema:
+        lowered["strict"] = True
     toolset.wire.append({"type": "function", "function": lowered})
+    if strict or b'"$ref"' in source or _PROPERTY_CLASS.search(source):
+        toolset.intricate.append((tool, lowered))
+
+
+def settle_schemas(toolset: Toolset, target: Target) -> None:
+    """The part of lowering that walks schemas, and so may take long."""
+    added = in_vain = 0  # bytes that inlining has added, and would have added to the schemas that did not fit
+    for tool, lowered in toolset.intricate:
+        parameters = lowered["parameters"]
+        # GLM sends a nested argument as a string when its schema is a reference.
+        growth = tool.schema.growth if in_vain <= MAX_INLINED_BYTES and b'"$ref"' in tool.source else None
+        if growth is not None and added + growth <= MAX_INLINED_BYTES:
+            parameters, added = _typed(tool.schema.inlined), added + growth
+            target.journal.changed("tools: references inlined")
+        elif growth is not None:
+            in_vain += growth
+        # Z.ai answers such a pattern with a bare "bad parameter". Calls are still checked against it.
+        has_class = target.host.has_vendor_limits and _PROPERTY_CLASS.search(tool.source)
+        if has_class and jsontext.depth(parameters) <= MAX_DEPTH:
+            if (plainer := rewritten(parameters, without_property_classes)) != parameters:
+                target.journal.changed(f"tool {quoted(tool.name)}: a pattern with a Unicode class is checked, not sent")
+            parameters = plainer
+        lowered["parameters"] = parameters
+        if tool.strict:
+            tool.schema.require_usable(f"the strict tool {quoted(tool.name)}", target.budget)
+    toolset.intricate.clear()
+
+
+def _typed(parameters: Json) -> Json:
+    if parameters.get("type"):
+        return parameters
+    return {"type": "object"} | {key: value for key, value in parameters.items() if key != "type"}
