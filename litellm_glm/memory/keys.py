@@ -15,6 +15,7 @@ from litellm_glm.schema.jsontext import Json
 from litellm_glm.strings import squeezed
 
 _SHORTEST_UNIQUE_ID = 16
+_LONGEST_READ = 2**20  # characters of arguments. Longer ones are taken as they are spelled, which is much quicker.
 _CLOCK_ID = re.compile(r"\D*\d{10,17}(\D\d{1,3})?")
 
 
@@ -77,6 +78,8 @@ def _substance(message: Json) -> str:
 def _call_substance(call: Json) -> str:
     function: dict[str, Any] = call.get("function") or {}
     arguments = function.get("arguments") or "{}"
+    if isinstance(arguments, str) and len(arguments) > _LONGEST_READ:
+        return f"{function.get('name')}{arguments}"
     try:
         meaning = jsontext.meaning_of_text(arguments) if isinstance(arguments, str) else jsontext.meaning(arguments)
     except ValueError, TypeError, RecursionError, LimitExceeded:
