@@ -40,7 +40,7 @@ class Ask:
         self.status = 200
         self.headers: dict[str, str] = {}  # of the reply, without secrets
         self.received = bytearray()  # only if the caller keeps replies, and not far past the limit
-        self.reading = Reading(plan, plan.raw_text(variation), self._host_error)
+        self.reading = Reading(plan, plan.raw_text(variation), self._host_error, witnessed=variation.witnessed)
         self.error: GLMError | None = None  # why its reply cannot be delivered
         self.interruption: GLMError | None = None  # how its connection failed
         self._plan, self._caller = plan, plan.caller

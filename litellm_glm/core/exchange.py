@@ -24,7 +24,7 @@ from litellm_glm.core.reply.draft import SERVER_PARSED, Draft
 from litellm_glm.core.reply.judge import Turn
 from litellm_glm.core.reply.outlet import Outlet
 from litellm_glm.core.reply.rendering import Head, render_choice
-from litellm_glm.core.reply.transcript import RawTextLost
+from litellm_glm.core.reply.transcript import CharactersLost, RawTextLost
 from litellm_glm.core.request.messages import check_messages
 from litellm_glm.core.request.plan import Plan, Variation
 from litellm_glm.core.request.reshaping import may_refuse_raw_text
@@ -265,13 +265,14 @@ class Exchange:
             self.journal.changed("messages: remembered turns left out, to fit the context")
             return replace(variation, without_memory=True)
 
-        asked_for_raw = ask.reading.raw is not None or (variation.stream and not self.streaming)
+        asked_for_raw = ask.reading.raw is not None or variation.witnessed or (variation.stream and not self.streaming)
         if asked_for_raw and (isinstance(error, RawTextLost) or may_refuse_raw_text(error)):
             self._plan.server.gives_raw_text &= not (isinstance(error, RawTextLost) and error.lasting)
             self.journal.changed(SERVER_PARSED)
             # The stream is given up last, as the plain parsers do the most damage.
             stream = self.streaming or (variation.stream and ask.reading.raw is not None)
-            return None if outlet.has_answered else replace(variation, raw_text=False, stream=stream)
+            variation = replace(variation, raw_text=False, stream=stream, witnessed=isinstance(error, CharactersLost))
+            return None if outlet.has_answered else variation
 
         if isinstance(error, HostTimeout) and self.streaming and not variation.stream:
             return replace(variation, stream=True)  # the silence was our own choice

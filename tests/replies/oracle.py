@@ -6,12 +6,11 @@ from litellm_glm.core.reply.transcript import CharactersLost
 from litellm_glm.schema import jsontext
 from tests.replies.playing import new_server, play
 
-ENDINGS = UNTOUCHED, REPAIRED, ASKED_AGAIN, REFUSED, PARSER_DAMAGE = (
+ENDINGS = UNTOUCHED, REPAIRED, ASKED_AGAIN, REFUSED = (
     "Sound, and untouched",
     "Repaired",
     "Asked again, and right",
     "A named error",
-    "Damaged by your own server's parser, which was used because its tokens had lost a character",
 )
 _NO_FAULT_OF_THE_TURN = {"preamble", "reasoning_field"}
 
@@ -41,23 +40,10 @@ def _ending(script, played):
     if played.error:
         _check_error(script, played, may_fail=lost_characters)
         return REFUSED
-    try:
-        _check_meaning(script, played)
-    except AssertionError:
-        if lost_characters and _is_what_the_parser_damaged(script, played):
-            return PARSER_DAMAGE
-        raise
+    _check_meaning(script, played)
     if script.fault is None and not lost_characters:
         _check_untouched(script, played)
     return ASKED_AGAIN if len(played.sent) > 1 else REPAIRED if script.fault else UNTOUCHED
-
-
-def _is_what_the_parser_damaged(script, played):
-    """The last ask had no tokens to show the damage, and we added none of our own."""
-    sent, meant = script.last_sent, script.meant
-    calls = [(call.name, jsontext.decode(call.argument_text.encode())) for call in sent.calls]
-    damaged = (sent.text, calls) != (meant.text, [(call.name, call.arguments) for call in meant.calls])
-    return damaged and "logprobs" not in played.sent[-1] and played.calls == calls
 
 
 def _check_error(script, played, *, may_fail):

@@ -84,7 +84,6 @@ class Script:
     persists: bool  # later asks get that reply too, and not the one that is meant
     counts_tokens: bool
     chance: random.Random  # for the layout
-    last_sent: Turn | None = None  # as the host's parser left it
 
     @property
     def on_own_server(self):
@@ -117,7 +116,6 @@ class Script:
             written = output_tokens(turn)
         thought = count_tokens(turn.reasoning or turn.text.rpartition("</think>")[0] * (self.fault == "think_tags"))
         usage = Usage(1000, written, reasoning=thought) if self.counts_tokens else None
-        self.last_sent = turn
         splits_calls = steps is None and self.chance.random() < 0.8
         return Answer(turn, usage, body, character, 1, splits_calls, steps).lay_out()
 

@@ -75,8 +75,39 @@ def test_characters_that_the_tokens_lost_are_taken_from_the_parser(ask):
 @pytest.mark.parametrize("parsed", [{}, {"content": "别的"}, {"content": "é 你好"}])
 def test_a_character_that_neither_side_has_is_never_guessed(ask, parsed):
     played = ask(lossy(THOUGHT, ("你\ufffd", parsed)), Said("Again."))
-    assert (played.text, [body.get("logprobs") for body in played.sent]) == ("Again.", [True, None])
-    assert ask(Said("Hi")).sent[0]["logprobs"], "the next request is read past the parser again"
+    assert (played.text, [body.get("logprobs") for body in played.sent]) == ("Again.", [True, True])
+    assert ask(written("Plan.</think>Hi")).text == "Hi", "the next request is read past the parser again"
+
+
+def parsed_beside(words, arguments):
+    return lossy((words, {"tool_calls": [call("read_file", json.dumps(arguments))]}))
+
+
+LOST = lossy(THOUGHT, ("你\ufffd", {}))
+HOLED = markup("read_file", path="a\ufffd\n", line=7)
+
+
+def test_the_parser_is_believed_where_the_tokens_that_are_left_agree(ask):
+    played = ask(LOST, parsed_beside(f"Plan.</think>{HOLED}", arguments := {"path": "ab😀\n", "line": 7}))
+    assert (played.calls, len(played.sent)) == ([("read_file", arguments)], 2)
+    assert "logprobs" not in played.exchange.completion["choices"][0]
+
+
+@pytest.mark.parametrize(
+    ("words", "arguments"),
+    [
+        (f"</think>{HOLED}", {"path": "a😀", "line": 7}),
+        (f"</think>{HOLED}", {"path": "a😀\n"}),
+        (f"</think>{HOLED}{HOLED}", {"path": "a😀\n", "line": 7}),
+        (f"</think>> {HOLED}", {"path": "a😀\n", "line": 7}),
+        (f"Maybe {HOLED}</think>No.", {"path": "a😀\n", "line": 7}),
+        (f"</think>{markup('read_file', path=markup('cat', path='b'))}", {"path": "b"}),
+    ],
+    ids=["trimmed", "a pair dropped", "a call dropped", "an example", "in reasoning", "markup in a value"],
+)
+def test_the_parser_is_not_believed_where_they_do_not(ask, words, arguments):
+    played = ask(LOST, parsed_beside(words, arguments))
+    assert (type(played.error), played.shown_calls) == (MalformedToolArguments, [])
 
 
 def test_an_endless_run_of_lost_characters_is_given_up(ask):

@@ -6,7 +6,7 @@ from litellm_glm.core import loops
 from litellm_glm.core.reply.ending import Ending
 from litellm_glm.core.reply.fragments import Assembler, has_surrogates
 from litellm_glm.core.reply.text import ThinkTags, lost_its_opening_tag
-from litellm_glm.core.reply.transcript import Transcript
+from litellm_glm.core.reply.transcript import Transcript, bytes_of
 from litellm_glm.core.reply.words import Words
 from litellm_glm.core.request.content import THINKING_PARTS, block_text, part_text
 from litellm_glm.core.request.plan import Plan
@@ -27,9 +27,10 @@ def has_output(increment: object) -> bool:
 
 
 class Draft:
-    def __init__(self, plan: Plan, raw: RawText | None) -> None:
+    def __init__(self, plan: Plan, raw: RawText | None, *, witnessed: bool) -> None:
         self.words = Words(plan, ThinkTags(), expects_markup=raw is not None)
         self.transcript = Transcript() if raw == "logprobs" else None
+        self.witness = bytearray() if witnessed else None  # the tokens, where they only check the parser
         self.calls = Assembler(plan.tools.by_name, plan.journal)
         self.ending = Ending()
         self.extras: Json = {}  # further fields of the message
@@ -84,7 +85,9 @@ class Draft:
             self.ending.take(str(finish), bare=not (tokens or has_output(increment)), first=is_first and streamed)
         if tokens:
             self.size += len(tokens)
-            if self._plan.wants_logprobs or not self.transcript:
+            if self.witness is not None:
+                self.witness += b"".join(map(bytes_of, tokens))
+            if self._plan.wants_logprobs or (not self.transcript and self.witness is None):
                 self.logprobs += map(_with_all_fields, tokens)
 
     def flush(self) -> None:

@@ -14,6 +14,7 @@ from litellm_glm.core.reply.draft import Draft
 from litellm_glm.core.reply.ending import CALL_FINISHES, NORMAL_FINISHES
 from litellm_glm.core.reply.gates import Gates
 from litellm_glm.core.reply.markup import scan
+from litellm_glm.core.reply.witness import check_parser
 from litellm_glm.core.request.plan import Plan
 from litellm_glm.errors import BrokenTurn, HostError, IncompleteTurn, StreamAssemblyError
 from litellm_glm.schema import jsontext
@@ -65,6 +66,8 @@ class Judge:
             self._finish_stopped(turn, draft, finish)
             return turn
 
+        if draft.witness and words.stop is None:
+            check_parser(draft.witness.decode(errors="replace"), words, draft.calls.calls)
         if draft.calls.calls:
             turn.calls = self._structured_calls(draft)
             if words.stop is None and (attempted or words.markup.mentioned):

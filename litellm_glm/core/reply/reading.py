@@ -18,14 +18,16 @@ _EXTRA_FIELDS = ("request_id", "web_search", "content_filter", "provider")
 
 
 class Reading:
-    def __init__(self, plan: Plan, raw: RawText | None, refusal: Callable[[object], GLMError]) -> None:
+    def __init__(
+        self, plan: Plan, raw: RawText | None, refusal: Callable[[object], GLMError], *, witnessed: bool
+    ) -> None:
         self.raw = raw  # how the model's own words were asked for
         self.drafts: dict[int, Draft] = {}
         self.first: Draft | None = None
         self.size = 0  # grows with every payload
         self.head: Json = {}
         self.extras: Json = {}
-        self._plan, self._refusal = plan, refusal
+        self._plan, self._refusal, self._witnessed = plan, refusal, witnessed
         self._usage: Json | None = None  # read only when it is needed: some hosts repeat it on every event
         self._id: object = None
         self._id_is_steady = False  # some gateways give every chunk a new one
@@ -76,7 +78,7 @@ class Reading:
     def _begin(self, index: int) -> Draft:
         if len(self.drafts) == MAX_CHOICES:
             raise LimitExceeded(f"The reply has more than {MAX_CHOICES} choices.")
-        draft = self.drafts[index] = Draft(self._plan, self.raw)
+        draft = self.drafts[index] = Draft(self._plan, self.raw, witnessed=self._witnessed)
         self.first = self.first or draft
         return draft
 

@@ -52,7 +52,7 @@ class Transcript:
         parts: list[str | None] = []
         for token in tokens:
             is_end = token["token"] in END_TOKENS
-            data = _bytes_of(token)
+            data = bytes_of(token)
             parts += filter(None, [self._end_token])
             parts.append("" if is_end else self._decoder.decode(data) if data else None)
             self._end_token = token["token"] if is_end else ""
@@ -106,7 +106,7 @@ def _has_sorted_runs(arguments: str) -> bool:
     return max(counts[:-1], default=0) > 1
 
 
-def _bytes_of(token: Json) -> bytes:
+def bytes_of(token: Json) -> bytes:
     try:
         return bytes(iter(token["bytes"]))
     except KeyError, TypeError, ValueError:

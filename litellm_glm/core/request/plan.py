@@ -40,6 +40,7 @@ class Variation:
     thinking: Shape = Shape()  # noqa: RUF009 (frozen)
     native_choice: bool = True  # the host is sent `tool_choice`, if it takes it
     raw_text: bool = True  # the model's own words are asked for, if the host has a way
+    witnessed: bool = False  # or only the tokens, as a check on the server's parser
     without_memory: bool = False  # what we put back did not fit the context
 
 
@@ -145,8 +146,8 @@ class Plan:
             body.pop("stream_options", None)
         if "tools" not in body or not variation.native_choice:
             body.pop("tool_choice", None)
-        if (raw := self.raw_text(variation)) is not None:
-            body |= {"logprobs": True} if raw == "logprobs" else {"tool_choice": "none"}
+        if (raw := self.raw_text(variation)) or variation.witnessed:
+            body |= {"tool_choice": "none"} if raw == "tool_choice" else {"logprobs": True}
         if variation.again and "request_id" in body:
             body["request_id"] = f"{str(body['request_id'])[:55]}-{uuid.uuid4().hex[:8]}"
         return body
