@@ -140,7 +140,7 @@ def script_for(seed):
     """Half are sound. The others get each fault equally often, on a turn that it applies to."""
     chance = random.Random(seed)
     fault = chance.choice(_NAMES) if chance.random() < 0.5 else None
-    own = chance.random() < 0.07 and fault != "tagged_name"
+    own = chance.random() < 0.07
     while True:
         meant, request = _sound_turn(chance, own, fault)
         first = spoiled(meant, fault, request) if fault else meant

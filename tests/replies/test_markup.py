@@ -40,6 +40,12 @@ def test_markup_that_ends_the_text_is_called(play, gap, before):
     assert (played.text or "", len(played.sent)) == (before, 1)
 
 
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_an_opening_tag_that_is_said_twice_is_no_text(play, gap):
+    played = play(Said(f"<tool_call>{gap}{READ}" * 2), settings={"preamble": "keep"})
+    assert (played.text, played.calls) == (None, [("read_file", {"path": "a"})] * 2)
+
+
 @pytest.mark.parametrize(
     "value",
     ["", " \n&amp; \\n\t", "null", '{"a": 1}', "a </arg_value> b", "<tool_call> and </tool_call>", f"Call:\n{READ}\n"],

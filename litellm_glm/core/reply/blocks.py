@@ -15,9 +15,9 @@ LONGEST_NAME = 256  # of a tool or a key
 
 # The name, also as other model families introduce it: `functions.f`, `<function=f>`, `<name>f`, `name: "f"`.
 _HEAD = re.compile(r"""\s*<?(?:(?:function|tool|name)s?[.=:>]\s*)?["']?([\w.:/-]*)(.*)""", re.DOTALL)
-_JSON = re.compile(rf"{OPEN}\s*(?:```\w*\s*)?[{{\[]")
+_JSON = re.compile(rf"(?:{OPEN}\s*)++(?:```\w*\s*)?[{{\[]")
 _WORD = re.compile(r"[\w-]+")
-_MENTION = re.compile(rf"{OPEN}[\w-]*(?:{KEY})?[,.]? [\w-]+[ ,.]+[^\W\d_]")  # "the <tool_call> tag opens it"
+_MENTION = re.compile(rf"(?:{OPEN})++[\w-]*(?:{KEY})?[,.]? [\w-]+[ ,.]+[^\W\d_]")  # "the <tool_call> tag opens it"
 
 
 def repeated_unit(text: str) -> str:
@@ -63,6 +63,10 @@ class Block:
         return self._state is _In.HEAD
 
     @property
+    def is_empty(self) -> bool:
+        return self.in_head and not self._word.strip()
+
+    @property
     def ended(self) -> bool:
         return self._state is _In.END
 
@@ -87,6 +91,8 @@ class Block:
     def add(self, piece: str) -> None:
         state, here = self._state, len(self.pieces)
         self.pieces.append(piece)
+        if piece == OPEN and self.is_empty:
+            return  # the opening tag, said again
         if state is _In.AFTER_VALUE and piece in (KEY, CLOSE):
             self.pairs.append((self._word.strip(), "".join(self.pieces[self._value : self._value_end])))
             self._next_part(piece)

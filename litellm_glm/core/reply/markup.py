@@ -95,7 +95,7 @@ class Scanner:
 
     def _take_in_block(self, block: Block, piece: str) -> None:
         opens_row = block.in_head and len(self.blocks) == 1
-        if opens_row and piece == OPEN:
+        if opens_row and piece == OPEN and not block.is_empty:
             block.close()
             if not self._is_call(block) and not block.is_json:
                 self._release()
