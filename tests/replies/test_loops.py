@@ -121,3 +121,9 @@ def test_the_watch_agrees_with_the_definition_at_any_split(unit, lead, piece, fl
     watch = LoopWatch(run)
     found = ((at * piece, watch.add(each)) for at, each in enumerate(cut_up(text, piece)))
     assert next((start + at for start, at in found if at is not None), None) == next(filter(loops_at, ends), None)
+
+
+@pytest.mark.parametrize("piece", [1, 10_000])
+def test_a_flood_inside_a_sentence_is_one_at_any_chunking(play, piece):
+    played = play(Said(f"So {markup('run_tests') * (FLOOD + 1)} it is.", piece=piece))
+    assert (type(played.error), played.deltas) == (IncompleteTurn, ["call_flood"])

@@ -141,14 +141,18 @@ class Draft:
         self.words.add_text(text)
 
     def _check_flood(self, *, last: bool = False) -> None:
-        """The newest call may still be growing. Looking only when their number has doubled keeps this linear."""
-        calls, blocks = self.calls.calls, self.words.markup.blocks
-        count = max(len(calls), len(blocks))
+        """The newest call may still be growing. Looking only when their number has doubled keeps this linear.
+
+        Markup inside a sentence counts too: until the sentence goes on, a stream cannot tell it from calls.
+        """
+        calls, markup = self.calls.calls, self.words.markup
+        count = max(len(calls), len(markup.mentioned) + len(markup.blocks))
         if count < (loops.FLOOD if last else self._next_flood_check + 1) or not self._plan.settings.stop_loops:
             return
         self._next_flood_check *= 2
         made = [f"{call.name} {call.arguments}" for call in calls if last or call.closed]
-        for each in (made, [block.text for block in blocks if block.complete]):
+        written = [block.text for block in markup.mentioned + markup.blocks if block.complete and block.names_a_tool]
+        for each in (made, written):
             loops.check_flood(each)
 
     def _take_message(self, message: object) -> bool:
