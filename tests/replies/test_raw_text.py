@@ -110,6 +110,12 @@ def test_the_parser_is_not_believed_where_they_do_not(ask, words, arguments):
     assert (type(played.error), played.shown_calls) == (MalformedToolArguments, [])
 
 
+def test_an_empty_token_that_ends_the_text_is_not_passed_over(ask):
+    reply = lossy(THOUGHT, ("It is", {"content": "It is"}), ("", {"content": " a\ufffd"}), ("<|user|>", {}))
+    played = ask(reply, Said("Again."))
+    assert (played.text, len(played.sent)) == ("Again.", 2)
+
+
 def test_an_endless_run_of_lost_characters_is_given_up(ask):
     played = ask(lossy(THOUGHT, *[("\ufffd", {"content": "🎉"})] * 3000), Said("Again."))
     assert (played.text, played.exchange.asks[0].reading.first.transcript.count < 1100) == ("Again.", True)

@@ -13,15 +13,15 @@ _REMEMBERED = 32  # characters, enough to tell where in the parser's text a gap 
 
 class GapFiller:
     def __init__(self) -> None:
-        self._is_open = False
+        self.is_open = False
         self._raw = self._parsed = ""  # how each side ended
 
     def feed(self, tokens: list[str | None], parsed: str, *, is_json: bool) -> str | None:
         """One event's text, or None if it cannot be known. An empty token is None; `parsed` is the parser's part."""
-        start = 0 if self._is_open else tokens.index(None) if None in tokens else len(tokens)
+        start = 0 if self.is_open else tokens.index(None) if None in tokens else len(tokens)
         before, after = ("".join(filter(None, part)) for part in (tokens[:start], tokens[start:]))
-        if tokens:
-            self._is_open = tokens[-1] is None
+        if tokens:  # an end token has no text, so it closes no gap
+            self.is_open = tokens[-1] is None or (start < len(tokens) and not after)
         if after and (_HOLE in after or after.isascii() or _count(parsed) > _count(before + after)):
             if (restored := self._restored(self._raw + before, after, parsed, is_json=is_json)) is None:
                 return None

@@ -44,7 +44,7 @@ class Transcript:
 
     @property
     def has_holes(self) -> bool:
-        return self._filler.has_holes
+        return self._gaps.is_open or self._filler.has_holes
 
     def take(self, tokens: list[Json], parsed: Json, *, last: bool) -> tuple[str, str]:
         """The reasoning and the text in these tokens. `parsed` is what the server's parser has made of them so far."""
