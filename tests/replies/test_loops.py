@@ -127,3 +127,7 @@ def test_the_watch_agrees_with_the_definition_at_any_split(unit, lead, piece, fl
 def test_a_flood_inside_a_sentence_is_one_at_any_chunking(play, piece):
     played = play(Said(f"So {markup('run_tests') * (FLOOD + 1)} it is.", piece=piece))
     assert (type(played.error), played.deltas) == (IncompleteTurn, ["call_flood"])
+
+
+def test_a_flood_after_a_stop_string_is_void(play):
+    assert play(Said(f"Done. END{markup('run_tests') * FLOOD}", piece=10_000), stop=["END"]).text == "Done. "

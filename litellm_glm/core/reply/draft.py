@@ -145,6 +145,8 @@ class Draft:
 
         Markup inside a sentence counts too: until the sentence goes on, a stream cannot tell it from calls.
         """
+        if self.words.stop is not None:
+            return
         calls, markup = self.calls.calls, self.words.markup
         count = max(len(calls), len(markup.mentioned) + len(markup.blocks))
         if count < (loops.FLOOD if last else self._next_flood_check + 1) or not self._plan.settings.stop_loops:
