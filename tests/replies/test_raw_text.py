@@ -110,9 +110,16 @@ def test_the_parser_is_not_believed_where_they_do_not(ask, words, arguments):
     assert (type(played.error), played.shown_calls) == (MalformedToolArguments, [])
 
 
-def test_an_empty_token_that_ends_the_text_is_not_passed_over(ask):
-    reply = lossy(THOUGHT, ("It is", {"content": "It is"}), ("", {"content": " a\ufffd"}), ("<|user|>", {}))
-    played = ask(reply, Said("Again."))
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("", {}), ("<|user|>", {"content": "a\ufffd"})],
+        [("", {"content": "<\ufffd"}), ("\ufffdl", {"content": "\ufffdl"})],
+    ],
+    ids=["at the end", "written at once"],
+)
+def test_an_empty_token_is_not_passed_over(ask, steps):
+    played = ask(lossy(THOUGHT, *steps), Said("Again."))
     assert (played.text, len(played.sent)) == ("Again.", 2)
 
 

@@ -22,6 +22,8 @@ class GapFiller:
         before, after = ("".join(filter(None, part)) for part in (tokens[:start], tokens[start:]))
         if tokens:  # an end token has no text, so it closes no gap
             self.is_open = tokens[-1] is None or (start < len(tokens) and not after)
+        if None in tokens[-1:] and _HOLE in parsed:
+            return None  # the model's own U+FFFD, so this gap's text is not in the event that closes it
         if after and (_HOLE in after or after.isascii() or _count(parsed) > _count(before + after)):
             if (restored := self._restored(self._raw + before, after, parsed, is_json=is_json)) is None:
                 return None
