@@ -267,6 +267,11 @@ def test_characters_are_not_restored_where_the_parser_may_have_moved_them(ask, v
     assert ask(lossy(THOUGHT, (before, {}), (value, {}), ending), Said("Again."), host="ollama").text == "Again."
 
 
+def test_characters_are_not_restored_where_the_parser_has_dropped_some(ask):
+    ending = (markup("read_file", path="\ufffd a 北"), {"tool_calls": [call("read_file", '{"path":"北"}')]})
+    assert ask(lossy(THOUGHT, ending), Said("Again."), host="ollama").text == "Again."
+
+
 def test_the_stream_is_given_up_last(ask):
     refused = [json.dumps({"error": {"code": 400, "message": "Not allowed."}}).encode()]
     played = ask(refused, Said("Hi"))

@@ -44,10 +44,10 @@ class HoleFiller:
         return bool(self._waiting)
 
     @property
-    def has_spare_runs(self) -> bool:
-        """Whether the parser wrote a run that the model did not, as for an escape in JSON."""
+    def runs_differ(self) -> bool:
+        """Whether the parser added a run, as for an escape in JSON, or dropped one. Either moves all after it."""
         ours, theirs = (len(runs.ended) + bool(runs.open) for runs in (self._raw, self._parsed))
-        return theirs > ours and not self._waiting
+        return theirs != ours and not self._waiting
 
     def hear(self, field: object, parsed: str) -> None:
         """Take what the parser wrote. A run does not go on from one field to the next."""

@@ -67,7 +67,7 @@ class Transcript:
         self._may_be_sorted |= any(
             field == "call" and not words.isascii() and _has_sorted_runs(words) for field, words in fields
         )
-        misplaced = last and self._filler.has_filled and (self._may_be_sorted or self._filler.has_spare_runs)
+        misplaced = last and self._filler.has_filled and (self._may_be_sorted or self._filler.runs_differ)
         if self._filler.is_stuck or misplaced:
             raise CharactersLost
 
