@@ -8,9 +8,10 @@ import pytest
 from litellm_glm.catalog.refusals import Failure
 from litellm_glm.core.caller import Caller
 from litellm_glm.errors import MalformedToolArguments
-from litellm_glm.testing import Usage, chunk
+from litellm_glm.testing import CHARACTERS, Turn, Usage, chunk
 from tests.replies import playing
 from tests.replies.playing import DONE, Said, call, cut_up, frames, markup
+from tests.replies.scripts import sound_script
 from tests.support.samples import MESSAGES
 
 READ = markup("read_file", path=" a\r\n北😀\n")
@@ -279,3 +280,18 @@ def test_the_stream_is_given_up_last(ask):
     if not played.exchange.streaming:
         assert [bool(body.get("stream")) for body in ask(refused, Said("Hi")).sent] == [True, False]
         assert not ask(Said("Hi")).sent[0].get("stream")
+
+
+@pytest.mark.parametrize("host", ["vllm", "sglang", "llamacpp", "ollama"])
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("reasoning", [markup("read_file", path="a") + " would do.", "<tool_call> is a tag."])
+def test_reasoning_that_begins_with_the_tag_of_a_call_is_reasoning(host, stream, reasoning):
+    script = sound_script(Turn("Done.", reasoning=reasoning), CHARACTERS[host])
+    played = playing.play(*script.replies, host=host, stream=stream)
+    assert played.gist == ("Done.", reasoning, [], "stop")
+
+
+@pytest.mark.parametrize("value", ["Done.</think>So", markup("run_tests") + "Done.</think>So"])
+def test_a_closing_think_tag_in_a_value_is_data_where_the_model_did_not_think(ask, value):
+    played = ask(Said(markup("write_file", path="a", text=value)), host="generic")
+    assert played.calls == [("write_file", {"path": "a", "text": value})]

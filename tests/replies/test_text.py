@@ -116,13 +116,14 @@ def test_text_that_a_constraint_must_judge_is_held_whole(demand):
     assert (type(played.error).__name__, played.pieces) == ("ConstraintViolation", [])
 
 
-@pytest.mark.parametrize(("kind", "window"), [(Text, 0.05), (Reasoning, 0.2)])
+@pytest.mark.parametrize(("kind", "window"), [(Text, 0.033), (Reasoning, 0.213)])
 def test_the_first_piece_is_due_at_once_and_the_next_ones_together(kind, window):
+    """The first tick after 10 is at 10.035."""
     batcher = Batcher(merge=True)
     batcher.put([kind("a")])
     assert (batcher.due, batcher.take(10).pieces, batcher.due) == (0, [kind("a")], math.inf)
     batcher.put([kind("b"), kind("c")])
-    assert (batcher.due, batcher.take(11).pieces) == (10 + window, [kind("bc")])
+    assert (batcher.due, batcher.take(11).pieces) == (pytest.approx(10 + window), [kind("bc")])
 
 
 def test_without_batching_each_increment_stays_its_own():

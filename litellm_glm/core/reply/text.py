@@ -73,7 +73,7 @@ def lost_its_opening_tag(text: str) -> bool:
     call's markup, in quoted text, and if the text has it twice.
     """
     before, *after = text.split(THINK_END)
-    if not after or THINK in before or "<tool_call>" in before or before.lstrip().startswith(("{", "[")):
+    if not after or THINK in before or _ends_in_a_call(before) or before.lstrip().startswith(("{", "[")):
         return False
     ends_a_sentence = not before or before.rstrip(" ").endswith((*SENTENCE_ENDS, "\n"))
     answer_follows = before[-1:].isascii() and not before.endswith(" ") and _ANSWER_START.match(after[0])
@@ -89,6 +89,13 @@ def lost_its_opening_tag(text: str) -> bool:
         if not quoting.in_code():
             return False
     return True
+
+
+def _ends_in_a_call(text: str) -> bool:
+    """Reasoning may consider a call, or name the tag. After damaged markup it cannot be told where a value ends."""
+    block = text.rpartition("</tool_call>")[2].partition("<tool_call>")[2]
+    is_open = any(mark in block for mark in ("<arg_", "</arg_", "{"))
+    return is_open or text.count("<arg_key>") != text.count("</arg_value>")
 
 
 class BoxMarkers:
