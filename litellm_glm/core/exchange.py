@@ -28,6 +28,7 @@ from litellm_glm.core.reply.transcript import CharactersLost, RawTextLost
 from litellm_glm.core.request.messages import check_messages
 from litellm_glm.core.request.plan import Plan, Variation
 from litellm_glm.core.request.reshaping import may_refuse_raw_text
+from litellm_glm.core.request.weight import weight_of
 from litellm_glm.core.servers import Listing, server_at
 from litellm_glm.core.usage import Usage
 from litellm_glm.errors import BrokenTurn, GLMError, HostError, HostTimeout, redacted
@@ -42,8 +43,7 @@ _STOP_MAY_HAVE_CUT = (Delta.STOP_IN_REASONING, Delta.MARKUP_CUT, Delta.ARGUMENTS
 _NO_CALL_WAS_MEANT = (Delta.EXAMPLE_RUN, Delta.MARKUP_DOUBTFUL, Delta.MARKUP_FORBIDDEN)  # or so it may be
 _LONGEST_SILENCE = 30.0  # seconds that a plain reply may be expected to take
 _LONG_HISTORY = 4 * 2**20  # characters, which take about 10 ms to lower
-_ITEM = 1024  # a message, part or call is about as much work as this many characters
-_LARGE_TURN = 64 * 1024  # bytes of request and reply, below which no verdict takes long
+_LARGE_TURN = 32 * 1024  # bytes of request and reply, below which no verdict takes long
 
 
 class Exchange:
@@ -98,13 +98,9 @@ class Exchange:
         return [usage for ask in (self.asks[:-1] if self.completion else self.asks) if (usage := ask.usage)]
 
     @property
-    def has_long_history(self) -> bool:
+    def has_large_request(self) -> bool:
         """Whether `recall` and `next_ask` may take too long for an event loop."""
-        weight = _ITEM * len(self._messages)
-        for message in self._messages:
-            for value in message.values():
-                weight += len(value) if type(value) is str else _ITEM * len(value) if type(value) is list else 0
-        return weight > _LONG_HISTORY
+        return self._plan.has_large_schemas or weight_of(self._messages) > _LONG_HISTORY
 
     @property
     def has_large_turn(self) -> bool:

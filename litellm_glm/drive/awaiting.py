@@ -26,13 +26,12 @@ async def complete(job: Job[Any]) -> Json:
 
 async def _converse(job: Job[Any], reader: _Reader | None) -> None:
     exchange, store = job.exchange, job.store
-    long_history = exchange.has_long_history
-    while exchange.recall.wanted:
-        found = await store.aread(exchange.recall.wanted)
-        await _do(partial(exchange.recall.supply, found), apart=long_history)
+    large = exchange.has_large_request
+    while wanted := await _do(lambda: exchange.recall.wanted, apart=large):
+        await _do(partial(exchange.recall.supply, await store.aread(wanted)), apart=large)
     if exchange.listing and job.get:
         await _list_models(job, job.get, exchange.listing)
-    while not exchange.completion and (ask := await _do(exchange.next_ask, apart=long_history)):
+    while not exchange.completion and (ask := await _do(exchange.next_ask, apart=large)):
         response = body = None
         try:
             with job.connection_faults(ask):
@@ -41,7 +40,8 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
                 body = response.aiter_bytes()
                 with closing(Rest(job.socket_of(response), _at_next_tick)) as rest:
                     while not ask.heard_all and (data := await _read(body, ask)) is not None:
-                        if (pieces := exchange.feed(data)) and reader:
+                        pieces = await _do(partial(exchange.feed, data), apart=ask.is_in_large_event)
+                        if pieces and reader:
                             await reader.post(pieces)
                         rest.follow(exchange.can_wait)
             try:

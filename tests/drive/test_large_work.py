@@ -1,16 +1,22 @@
 """Work that grows with a request is kept off the event loop, and little work is not worth a thread."""
 
 import asyncio
+import json
 
 import pytest
 
 from litellm_glm.core.exchange import Exchange
 from litellm_glm.testing import Call, Turn
-from tests.support.samples import MESSAGES
+from tests.replies.playing import call
+from tests.support.samples import MESSAGES, tool
 
 MANY_MESSAGES = [{"role": role, "content": "a"} for _ in range(2500) for role in ("assistant", "user")]
 MANY_PARTS = [{"role": "user", "content": [{"type": "text", "text": "a"}] * 5000}]
 LONG_CALL = Turn(calls=[Call("write_file", {"path": "a", "text": " ".join(map(str, range(20_000)))})], piece=4000)
+LONG_PAST_CALL = [
+    {"role": "assistant", "tool_calls": [call("write_file", json.dumps({"rows": list(range(50_000))}))]},
+    {"role": "tool", "tool_call_id": "call_1", "content": "Done."},
+]
 
 
 @pytest.fixture
@@ -38,9 +44,30 @@ def on_the_loop(monkeypatch):
         (MESSAGES, LONG_CALL, {"next_ask"}),
         (MANY_MESSAGES, Turn("Hi"), set()),
         (MANY_PARTS, LONG_CALL, set()),
+        (LONG_PAST_CALL, Turn("Hi"), set()),
     ],
-    ids=["small", "long call", "many messages", "many parts"],
+    ids=["small", "long call", "many messages", "many parts", "long past call"],
 )
 def test_only_little_work_is_done_on_the_loop(door, on_the_loop, messages, turn, steps):
     outcome = door.ask(turn, messages=messages)
     assert (outcome.error, outcome.finish, on_the_loop) == (None, "tool_calls" if turn.calls else "stop", steps)
+
+
+@pytest.mark.doors("async", "async-stream")
+def test_large_schemas_are_not_compiled_on_the_loop(door, on_the_loop):
+    tools = [tool("read_file", **{f"key_{n}": "string" for n in range(4000)})]
+    assert (door.ask(Turn("Hi"), tools=tools).text, on_the_loop) == ("Hi", set())
+
+
+@pytest.mark.doors("async-stream")
+def test_a_large_event_is_not_parsed_on_the_loop(door, monkeypatch):
+    fed, feed = [], Exchange.feed
+
+    def watched(exchange, data):
+        if pieces := feed(exchange, data):
+            fed.append((len(pieces[0].text), asyncio._get_running_loop()))
+        return pieces
+
+    monkeypatch.setattr(Exchange, "feed", watched)
+    text = " ".join(map(str, range(100_000)))
+    assert (door.ask(Turn(text, piece=len(text)), tools=None).text, fed) == (text, [(len(text), None)])
