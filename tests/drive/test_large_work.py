@@ -55,7 +55,7 @@ def test_only_little_work_is_done_on_the_loop(door, on_the_loop, messages, turn,
 
 @pytest.mark.doors("async", "async-stream")
 def test_large_schemas_are_not_compiled_on_the_loop(door, on_the_loop):
-    tools = [tool("read_file", **{f"key_{n}": "string" for n in range(4000)})]
+    tools = [tool("read_file", strict=True, **{f"key_{n}": "string" for n in range(4000)})]
     assert (door.ask(Turn("Hi"), tools=tools).text, on_the_loop) == ("Hi", set())
 
 
@@ -65,7 +65,7 @@ def test_a_large_event_is_not_parsed_on_the_loop(door, monkeypatch):
 
     def watched(exchange, data):
         if pieces := feed(exchange, data):
-            fed.append((len(pieces[0].text), asyncio._get_running_loop()))
+            fed.append((sum(len(piece.text) for piece in pieces), asyncio._get_running_loop()))
         return pieces
 
     monkeypatch.setattr(Exchange, "feed", watched)
