@@ -25,7 +25,8 @@ def find_agent(command: list[str]) -> list[str]:
         install = AGENTS[Path(program).name].install
         raise Stop(f"{program} was not found: install it with `{install}`.", Exit.BAD_SETUP)
     if not has_proxy_extra():
-        raise Stop("An agent needs the proxy extra: install it with `pip install 'litellm[proxy]'`.", Exit.BAD_SETUP)
+        install = "pip install 'litellm[proxy]>=1.108.22'"  # without a bound, pip may go back to a very old one
+        raise Stop(f"An agent needs the proxy extra: `{install}`. If pip finds none, use Python 3.14.", Exit.BAD_SETUP)
     return [path, *arguments]
 
 
