@@ -29,7 +29,8 @@ These replies are well formed, so they pass.
 - A loop whose wording changes looks like a table or a list. Set `max_tokens`.
 - The same call, turn after turn, looks like polling. Limit the agent's steps.
 - A lost word, a wrong digit or half a file inside valid JSON fits the schema. Have tools check their input.
-- An answer may end early with `stop`, or announce a call and make none. Use `tool_choice: "required"` where one must come.
+- An answer may end early with `stop`, or announce a call and make none. Use `tool_choice: "required"`
+  where one must come.
 - A hosted parser may make a call of an unfenced example, or of one that the reasoning only considers. Require approval
   for dangerous tools.
 """

@@ -61,7 +61,15 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
 
 async def _do[Result](work: Callable[[], Result], *, apart: bool) -> Result:
     """Much work is done in a thread, so that the loop goes on serving others. For little, that would cost more."""
-    return await asyncio.to_thread(work) if apart else work()
+    if not apart:
+        return work()
+    task = asyncio.create_task(asyncio.to_thread(work))
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)  # the bill needs what the work reads
+        raise
+    return task.result()
 
 
 def _at_next_tick(function: Callable[[], None]) -> None:

@@ -4,6 +4,8 @@ Waking for each event costs more than reading it. Streams share the ticks, so a 
 """
 
 import math
+import platform
+import re
 import socket
 import threading
 import time
@@ -15,6 +17,8 @@ TICK = 0.045  # seconds
 EARLY = 0.002  # by this much a timer may fire before its time
 _QUICK = 0.1  # seconds. A reply that is over sooner is not delayed at all.
 _WORTH_WAKING = 8192  # bytes, so that a fast host is never held back
+# A mark that is lowered has to wake the reader, or a turn would never end. Linux does that since 4.18.
+_MARK_WAKES = platform.system() == "Linux" and [*map(int, re.findall(r"\d+", platform.release())[:2])] >= [4, 18]
 
 type Alarm = Callable[[Callable[[], None]], object]  # has the function called at the next tick
 
@@ -36,7 +40,9 @@ class Rest:
 
     def __init__(self, connection: Any, alarm: Alarm) -> None:
         self._socket, self._alarm = connection, alarm
-        self._not_before = time.monotonic() + _QUICK if connection else math.inf
+        # A socket without a timeout waits in `recv`, which keeps to the mark that it began with.
+        may_rest = _MARK_WAKES and connection and connection.gettimeout() is not None
+        self._not_before = time.monotonic() + _QUICK if may_rest else math.inf
         self._resting = False
         self._lock = threading.Lock()  # an alarm may ring in another thread
 
@@ -52,8 +58,7 @@ class Rest:
             self._set(resting=False)
 
     def _set(self, *, resting: bool) -> None:
-        # Where the system has no such mark, or the socket has closed, each event is read as it comes.
-        with self._lock, suppress(OSError, ValueError):
+        with self._lock, suppress(OSError, ValueError):  # the socket has closed
             self._resting = resting
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _WORTH_WAKING if resting else 1)
 

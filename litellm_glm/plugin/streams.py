@@ -3,10 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 from litellm.types.utils import ModelResponseStream
 
-from litellm_glm.core.pieces import Piece, Pulse, Reasoning, Text
+from litellm_glm.core.pieces import Arguments, Piece, Pulse, Reasoning, Text
 from litellm_glm.drive import awaiting, blocking
 from litellm_glm.drive.batching import Batch
 from litellm_glm.errors import GLMError
@@ -17,6 +18,8 @@ from litellm_glm.plugin.patches import events, internals, opening, takeover
 from litellm_glm.schema.jsontext import Json
 
 _TAKEOVERS = {"messages": takeover.ON_MESSAGES, "responses": takeover.ON_RESPONSES}
+_LONGEST_BRIDGED = 32 * 1024  # characters. The Responses bridge builds an event for every ten, all in one go.
+_CLOSING_CHUNKS = 4  # an ordinary turn ends with this many at once
 
 
 class _Chunks(opening.Source):
@@ -33,6 +36,8 @@ class _Chunks(opening.Source):
             self.invocation.output_begins()
             self.headers, self.shown_headers = self.invocation.exchange.headers, self.invocation.provider_headers
         pieces = self._merged(batch) if self.invocation.merges_reasoning else batch.pieces
+        if self.invocation.api == "responses":
+            pieces = (part for piece in pieces for part in _in_parts(piece))
         chunks = [head.chunk(piece) for piece in pieces]
         if batch.last:
             completion = self.invocation.succeeded()
@@ -104,6 +109,15 @@ class _Chunks(opening.Source):
         return chunk
 
 
+def _in_parts(piece: Piece) -> Iterator[Piece]:
+    if not isinstance(piece, Arguments):
+        yield piece
+        return
+    yield replace(piece, text=piece.text[:_LONGEST_BRIDGED])
+    for at in range(_LONGEST_BRIDGED, len(piece.text), _LONGEST_BRIDGED):
+        yield Arguments(piece.text[at : at + _LONGEST_BRIDGED], piece.index)
+
+
 def _says_something(choice: Json) -> bool:
     return bool(choice["finish_reason"] or choice["delta"].keys() - {"role"})
 
@@ -170,6 +184,8 @@ class AsyncChunks(_Chunks):
     async def __anext__(self) -> ModelResponseStream:
         if not self._begun:
             opening.EARLY_OPENING.missed()
+        if len(self._ready) > _CLOSING_CHUNKS:
+            await asyncio.sleep(0)  # nothing else between here and the client need give the loop a turn
         await self.open()
         return self._pop()
 

@@ -3,13 +3,14 @@
 It cannot be interrupted, so all that may be slow in it is made to call Python, where other threads get their turn and
 the budget is looked at:
 
-- `pattern` and `uniqueItems` are replaced by keywords of ours;
+- `pattern`, `uniqueItems` and `multipleOf` are replaced by keywords of ours;
 - a pattern for keys that the linear engine cannot run is replaced by a list of the keys that it matches;
 - if a schema's branches times a value's size is large, every part of the schema gets a keyword that only reports in.
 """
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import jsonschema_rs
@@ -27,7 +28,6 @@ _OURS = "litellm-glm:"  # before the name of a keyword
 _MOST_UNWATCHED_STEPS = 8_000_000  # branches times bytes; each takes up to about 3 ns
 _FANS = ("allOf", "anyOf", "oneOf", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies")
 _FORKS = frozenset({"not", "if", "then", "else", "contains", "$ref", "$dynamicRef", "$recursiveRef"})
-_SLOW = {"multipleOf": 1000}  # as so many branches
 _REPEATING = frozenset({"unevaluatedProperties", "unevaluatedItems"})  # each runs all below it again
 _INTO_ALL_OF = re.compile(r"(?<=/allOf/)\d{1,9}(?=/|$)")
 _INTO_A_UNION = re.compile(r"(?=/(?:anyOf|oneOf)/\d)")
@@ -66,13 +66,24 @@ class _UniqueItems(_Keyword):
             raise ValueError("the list has non-unique elements")
 
 
+class _MultipleOf(_Keyword):
+    """Numbers count as they are written: 0.3 is three times 0.1."""
+
+    def _check(self, instance: object, budget: Budget) -> None:
+        if isinstance(instance, int | float) and not isinstance(instance, bool):
+            (a, b), (c, d) = (Decimal(repr(each)).as_integer_ratio() for each in (instance, self._value))
+            if a * d % (b * c):
+                raise ValueError(f"{instance} is not a multiple of {self._value}")
+
+
 class _MissedUnion(_Keyword):
     def _check(self, instance: object, budget: Budget) -> None:
         raise ValueError(f"{jsontext.encode(instance).decode()} {self._value}")
 
 
 _UNIONS = {"anyOf": "fits none of the schemas in anyOf", "oneOf": "does not fit exactly one of the schemas in oneOf"}
-_CHECKS = {"pattern": _Pattern, "uniqueItems": _UniqueItems, "watch": _Keyword} | dict.fromkeys(_UNIONS, _MissedUnion)
+_CHECKS = {"pattern": _Pattern, "uniqueItems": _UniqueItems, "multipleOf": _MultipleOf, "watch": _Keyword}
+_CHECKS |= dict.fromkeys(_UNIONS, _MissedUnion)
 _KEYWORDS: Json = {_OURS + name: check for name, check in _CHECKS.items()}
 
 
@@ -154,12 +165,14 @@ class Validation:
             node[f"{_OURS}pattern"] = node.pop("pattern")
         if node.get("uniqueItems") is True:
             node[f"{_OURS}uniqueItems"] = node.pop("uniqueItems")
+        if type(node.get("multipleOf")) in (int, float) and node["multipleOf"] > 0:
+            node[f"{_OURS}multipleOf"] = node.pop("multipleOf")
         if isinstance(by_pattern := node.get("patternProperties"), dict):
             self._key_patterns.update(by_pattern)
             self.patterns.update(by_pattern)
         self._repeats |= not _REPEATING.isdisjoint(node)
         for key, value in node.items():
-            self._branches += len(value) if key in _FANS and isinstance(value, list | dict) else _SLOW.get(key, 0)
+            self._branches += len(value) if key in _FANS and isinstance(value, list | dict) else 0
             self._branches += key in _FORKS or (key == "enum" and _is_searched(value) and len(value))
         return node
 

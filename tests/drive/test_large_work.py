@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+import time
 
+import litellm
 import pytest
 
 from litellm_glm.core.exchange import Exchange
+from litellm_glm.plugin.patches.costs import Account
 from litellm_glm.testing import Call, Turn
 from tests.replies.playing import call
-from tests.support.samples import MESSAGES, tool
+from tests.support.doors import sdk_target
+from tests.support.samples import MESSAGES, TOOLS, tool
 
 MANY_MESSAGES = [{"role": role, "content": "a"} for _ in range(2500) for role in ("assistant", "user")]
 MANY_PARTS = [{"role": "user", "content": [{"type": "text", "text": "a"}] * 5000}]
@@ -71,3 +75,38 @@ def test_a_large_event_is_not_parsed_on_the_loop(door, monkeypatch):
     monkeypatch.setattr(Exchange, "feed", watched)
     text = " ".join(map(str, range(100_000)))
     assert (door.ask(Turn(text, piece=len(text)), tools=None).text, fed) == (text, [(len(text), None)])
+
+
+def test_a_call_that_is_cancelled_during_its_verdict_is_billed(host, run, monkeypatch):
+    billed, conclude = [], Exchange.conclude
+
+    async def cancelled():
+        def slow(exchange):
+            loop.call_soon_threadsafe(task.cancel)
+            time.sleep(0.1)
+            return conclude(exchange)
+
+        monkeypatch.setattr(Exchange, "conclude", slow)
+        loop = asyncio.get_running_loop()
+        task = loop.create_task(litellm.acompletion(**sdk_target(host), messages=MESSAGES, tools=TOOLS))
+        await asyncio.wait([task])
+        return task.cancelled()
+
+    monkeypatch.setattr(Account, "enter_failure", lambda account: billed.append(account.bill.tokens))
+    host.script(LONG_CALL)
+    assert run(cancelled())
+    assert [tokens["completion_tokens"] for tokens in billed] == [host.usages[0].completion]
+
+
+def test_a_long_call_reaches_the_responses_bridge_in_parts(host, run):
+    async def events():
+        tools = [{"type": "function", **each["function"]} for each in TOOLS]
+        stream = await litellm.aresponses(**sdk_target(host), input="Write.", tools=tools, stream=True)
+        return [event async for event in stream]
+
+    host.script(LONG_CALL)
+    *earlier, last = run(events())
+    parts = [event.delta for event in earlier if event.type == "response.function_call_arguments.delta"]
+    (made,) = [item for item in last.response.output if item.type == "function_call"]
+    assert (made.name, made.arguments) == ("write_file", LONG_CALL.calls[0].argument_text)
+    assert ("".join(parts), max(map(len, parts))) == (made.arguments, 32 * 1024)

@@ -7,16 +7,19 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+import openai
 import pytest
 import uvloop
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+import litellm_glm
 from litellm_glm.drive import joining, resting
 from litellm_glm.testing import DONE, DROP, Call, Events, Pause, SimulatedHost, Turn, Usage, chunk
 from tests.replies.playing import begin, fragment, frames
 from tests.support.doors import STREAMED, Door
+from tests.support.samples import KEY, MESSAGES, TOOLS
 
 IN_PROCESS = [name for name in STREAMED if name != "proxy-stream"]
 LIVE = Turn(reasoning="Let me look. " * 8, calls=[Call("read_file", {"path": "Makefile"})], piece=4, pace=0.01)
@@ -26,6 +29,8 @@ THOUGHT, WORD, CALL = chunk(reasoning_content="Hm."), chunk(content="So"), fragm
 @pytest.fixture
 def marks(monkeypatch):
     """Each low-water mark that a socket was given, as the system then reported it. Streams rest from the start."""
+    if not resting._MARK_WAKES:
+        pytest.skip("streams rest only on Linux")
     seen, set_mark = [], resting.Rest._set
 
     def recording(rest, *, resting):
@@ -43,6 +48,10 @@ def marks(monkeypatch):
     [
         ([], {}, False),
         ([chunk(role="assistant")], {}, False),
+        ([chunk(content="\n")], {}, False),  # reasoning may still begin
+        ([chunk(content="<think>")], {}, False),
+        ([WORD], {}, True),
+        ([THOUGHT], {"settings": {"reasoning": "hide"}}, True),
         ([THOUGHT], {}, True),  # text would be held as a preamble
         ([THOUGHT, WORD], {}, True),
         ([THOUGHT, chunk(content="a" * 400)], {}, False),  # it is about to become an answer
@@ -86,6 +95,14 @@ def test_what_came_during_a_rest_goes_out_though_the_host_stalls(door, marks):
     reply = Events([*events, chunk(content="Hi", finish="stop"), DONE])
     outcome = door.ask(reply, watch=lambda so_far: so_far.reasoning == "Hm." * 3 and seen.set())
     assert (outcome.text, in_time, max(marks)) == ("Hi", [True], 8192)
+
+
+def test_a_read_without_a_timeout_does_not_rest(host, marks):
+    """Nothing would wake it."""
+    host.script(LIVE)
+    client = litellm_glm.wrap(openai.OpenAI(base_url=host.url, api_key=KEY, timeout=None))
+    *_, last = client.chat.completions.create(model="glm-5.2", messages=MESSAGES, tools=TOOLS, stream=True)
+    assert (last.choices[0].finish_reason, marks) == ("tool_calls", [])
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import json
 
+import jsonschema_rs
 import pydantic
 import pytest
 from hypothesis import given
@@ -7,6 +8,8 @@ from hypothesis import strategies as st
 
 from litellm_glm.catalog.limits import MAX_INLINED_BYTES
 from litellm_glm.errors import InvalidRequest, UnsupportedRequest
+from litellm_glm.schema import jsontext
+from litellm_glm.schema.budget import Budget
 from litellm_glm.schema.schemas import schema_from
 from litellm_glm.testing import Call, SimulatedHost, Turn
 from tests.requests.lowering import PLACE, as_schema, lower, taking
@@ -358,3 +361,18 @@ def test_too_many_tools_are_refused():
     assert len(lower(tools=tools[:128]).body["tools"]) == 128
     with pytest.raises(UnsupportedRequest, match="129"):
         lower(tools=tools)
+
+
+@pytest.mark.parametrize("step", [1, 3, 0.1, 0.01, 2.5, 1e-8, 10**20])
+def test_multiples_are_those_of_the_validators_own_keyword(step):
+    ours, theirs = compiled({"multipleOf": step}, strict=True), jsonschema_rs.validator_for({"multipleOf": step})
+    values = [0, -6, 7, 7.5, 0.3, 19.99, 0.075, 1e-9, 3 * 10**20, 10**20 + 1, True, "1", None]
+    values += jsontext.parse("[0.70, 1e2, 0.0750]", exact=True)
+    assert [ours.fits(value) for value in values] == [theirs.is_valid(value) for value in values]
+
+
+def test_one_multiple_does_not_slow_the_check_of_all_else(monkeypatch):
+    looks = []
+    monkeypatch.setattr(Budget, "checkpoint", lambda budget: looks.append(budget))
+    schema = compiled({"properties": {"step": {"multipleOf": 0.01}, "rows": {"items": {"type": "integer"}}}})
+    assert (schema.fits({"step": 1, "rows": [1] * 20_000}), len(looks)) == (True, 1)

@@ -83,8 +83,9 @@ class Outlet:
         return pieces
 
     def expects_first_piece(self, draft: Draft) -> bool:
-        """Whether the host's next few tokens could begin the text or a call, and go out at once."""
-        if self._previews:
+        """Whether the host's next few tokens could begin the reasoning, the text or a call, and go out at once."""
+        has_begun = self._reasoning.tell() or not self._held.blank or not draft.words.flows
+        if self._previews or (self._settings.reasoning == "show" and not has_begun):
             return True
         text_waits = self._holds_all or not draft.words.flows or self._held.size < self._hold // 2
         return not (text_waits or self._text.tell())
