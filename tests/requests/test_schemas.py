@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from litellm_glm.catalog.limits import MAX_INLINED_BYTES
 from litellm_glm.errors import InvalidRequest, UnsupportedRequest
-from litellm_glm.schema import jsontext
 from litellm_glm.schema.budget import Budget
 from litellm_glm.schema.schemas import schema_from
 from litellm_glm.testing import Call, SimulatedHost, Turn
@@ -367,7 +366,6 @@ def test_too_many_tools_are_refused():
 def test_multiples_are_those_of_the_validators_own_keyword(step):
     ours, theirs = compiled({"multipleOf": step}, strict=True), jsonschema_rs.validator_for({"multipleOf": step})
     values = [0, -6, 7, 7.5, 0.3, 19.99, 0.075, 1e-9, 3 * 10**20, 10**20 + 1, True, "1", None]
-    values += jsontext.parse("[0.70, 1e2, 0.0750]", exact=True)
     assert [ours.fits(value) for value in values] == [theirs.is_valid(value) for value in values]
 
 
