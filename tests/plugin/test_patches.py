@@ -236,6 +236,24 @@ def test_arguments_are_found_however_they_are_passed(make_patch):
     assert target("zai", 2, third=3) == ("zai", 2, 3)
 
 
+def test_a_function_with_two_paths_is_wrapped_once():
+    crossings = []
+    twice = Patch(
+        *[f"{__name__}:target"] * 2,
+        needs=(),
+        applies=lambda call: True,
+        around=lambda call: crossings.append(call.proceed()),
+        loss="something is lost",
+    )
+    twice.install()
+    try:
+        target("glm", 2)
+    finally:
+        twice.remove()
+
+    assert crossings == [("glm", 2, None)]
+
+
 @pytest.mark.parametrize(
     "change",
     [{"place": "gone"}, {"needs": ("renamed",)}, {"applies": lambda call: call["first"].renamed}],

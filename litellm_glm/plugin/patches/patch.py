@@ -8,6 +8,7 @@ import asyncio
 import inspect
 import logging
 import pkgutil
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
@@ -111,7 +112,8 @@ class Patch(Reliance):
         if self._replaced:
             return
         for place in self._places:
-            with suppress(*_CHANGED):
+            # LiteLLM may keep a module's old path as a deprecated alias of the new one.
+            with suppress(*_CHANGED), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 self._replace(place)
         if not self._replaced:
             self.missed()
@@ -134,7 +136,7 @@ class Patch(Reliance):
         path, _, name = place.replace(":", ".").rpartition(".")
         owner, original = pkgutil.resolve_name(path), pkgutil.resolve_name(place)
         parameters = inspect.signature(original).parameters
-        if not parameters.keys() >= set(self._needs):
+        if not parameters.keys() >= set(self._needs) or (owner, name) in (each[:2] for each in self._replaced):
             return
         positions = {each.name: at for at, each in enumerate(parameters.values()) if each.kind in _POSITIONAL}
 
