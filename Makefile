@@ -1,7 +1,8 @@
 PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
-NEWEST_PYTHON ?= 3.15
+# The oldest LiteLLM that we support has no build for our Python, so `make test` takes the first that has.
+OLDEST_PYTHON ?= 3.14
 OLDEST_LITELLM := 1.108.22
-NEWEST_LITELLM := 1.116.0
+OLDER_LITELLM := 1.109.0
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := pytest -q -n 2 --dist loadfile
@@ -14,12 +15,12 @@ WITH_LITELLM := tests/plugin tests/memory
 demo: .venv/.base
 	$(BIN)/litellm-glm demo
 
-test: lint .venv-newest/.installed
+test: lint .venv-older/.installed
 	$(BIN)/$(PYTEST)
-	.venv-newest/bin/$(PYTEST) $(WITH_LITELLM)
+	.venv-older/bin/$(PYTEST) $(WITH_LITELLM)
 
 test-latest: .venv/.dev
-	scripts/environment.sh .venv-latest $(NEWEST_PYTHON)
+	scripts/environment.sh .venv-latest $(BIN)/python
 	.venv-latest/bin/$(PYTEST) $(WITH_LITELLM)
 
 test-agents: .venv/.dev
@@ -38,9 +39,7 @@ lint: .venv/.dev
 	$(LINT_IMPORTS)
 
 test-matrix: .venv/.dev
-	scripts/environment.sh .venv-matrix $(BIN)/python $(OLDEST_LITELLM)
-	.venv-matrix/bin/$(PYTEST)
-	scripts/environment.sh .venv-matrix $(NEWEST_PYTHON) $(NEWEST_LITELLM)
+	scripts/environment.sh .venv-matrix $(OLDEST_PYTHON) $(OLDEST_LITELLM)
 	.venv-matrix/bin/$(PYTEST)
 
 bench: .venv/.bench
@@ -64,8 +63,8 @@ $(BIN)/python:
 	$(INSTALL) --editable '.[bench]'
 	touch $@
 
-.venv-newest/.installed: .venv/.dev Makefile scripts/environment.sh
-	scripts/environment.sh .venv-newest $(NEWEST_PYTHON) $(NEWEST_LITELLM)
+.venv-older/.installed: .venv/.dev Makefile scripts/environment.sh
+	scripts/environment.sh .venv-older $(BIN)/python $(OLDER_LITELLM)
 	touch $@
 
 .venv-hosts/.installed: scripts/install_hosts.sh tests/hosts/requirements.txt | .venv/.dev
@@ -73,7 +72,8 @@ $(BIN)/python:
 	touch $@
 
 .venv-clients/.installed: pyproject.toml constraints.txt tests/clients/requirements.txt
-	$(PYTHON) -m venv .venv-clients
-	.venv-clients/bin/python -m pip install --quiet --constraint constraints.txt \
+	$(PYTHON) -m venv --clear .venv-clients
+	grep -v '^regex==' constraints.txt >.venv-clients/constraints.txt # instructor needs an older one
+	.venv-clients/bin/python -m pip install --quiet --constraint .venv-clients/constraints.txt \
 		--editable '.[proxy]' --requirement tests/clients/requirements.txt
 	touch $@

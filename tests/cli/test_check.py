@@ -217,7 +217,5 @@ def test_a_newer_litellm_logs_one_line_that_points_to_check(monkeypatch, caplog,
     assert caplog.text.count("`litellm-glm check`") == lines
 
 
-def test_the_newest_tested_litellm_is_the_makefiles():
-    assert re.findall(r"^NEWEST_LITELLM := (.+)", (ROOT / "Makefile").read_text(), re.MULTILINE) == [
-        setup.NEWEST_TESTED
-    ]
+def test_the_newest_tested_litellm_is_the_pinned_one():
+    assert re.findall(r"^litellm==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE) == [setup.NEWEST_TESTED]

@@ -170,4 +170,4 @@ def _router(host: SimulatedHost) -> Iterator[Any]:
     try:
         yield router
     finally:
-        router.discard()  # type: ignore[no-untyped-call]
+        router.discard()

@@ -105,7 +105,7 @@ class _Counter(CustomLogger):
         super().__init__()
         self._tally = tally
 
-    def log_pre_api_call(self, model: str, messages: object, kwargs: Json) -> None:
+    def log_pre_api_call(self, model: str, messages: object, kwargs: Any) -> None:
         self._tally.begin(kwargs["litellm_call_id"])
 
     async def async_log_success_event(self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any) -> None:

@@ -26,7 +26,7 @@ def find_agent(command: list[str]) -> list[str]:
         raise Stop(f"{program} was not found: install it with `{install}`.", Exit.BAD_SETUP)
     if not has_proxy_extra():
         install = "pip install 'litellm[proxy]>=1.108.22'"  # without a bound, pip may go back to a very old one
-        raise Stop(f"An agent needs the proxy extra: `{install}`. If pip finds none, use Python 3.14.", Exit.BAD_SETUP)
+        raise Stop(f"An agent needs the proxy extra: `{install}`.", Exit.BAD_SETUP)
     return [path, *arguments]
 
 

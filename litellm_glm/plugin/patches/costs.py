@@ -88,7 +88,7 @@ class _Handover(CustomLogger):
         self.cost = 0.0  # of all attempts so far
         self.due: Bill | None = None  # of the attempt that has ended
 
-    def log_pre_api_call(self, model: str, messages: object, kwargs: Json) -> None:
+    def log_pre_api_call(self, model: str, messages: object, kwargs: Any) -> None:
         ended, self.due = self.due, None
         if ended:
             if self._logging.glm_bill is ended:

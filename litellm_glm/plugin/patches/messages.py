@@ -74,8 +74,8 @@ def _add_retry_after(call: Call) -> Any:
 
 
 BRIDGE = Patch(
-    f"litellm.llms.anthropic.pass_through.{_HANDLER}",
     f"litellm.llms.anthropic.messages.{_HANDLER}",
+    f"litellm.llms.anthropic.pass_through.{_HANDLER}",
     needs=("messages", "tools", "tool_choice", "stop_sequences"),
     applies=lambda call: call["custom_llm_provider"] == PROVIDER,
     around=_cross,
