@@ -63,7 +63,8 @@ def test_an_edit_with_faults(desk, host):
 @pytest.mark.parametrize("name", ["codex"])
 def test_codex_edits_with_apply_patch(desk, host):
     def patching(body):
-        (tool,) = [tool["function"] for tool in body["tools"] if tool["function"]["name"] == "apply_patch"]
+        functions = [tool["function"] for tool in body["tools"] if tool["type"] == "function"]  # not the web search
+        (tool,) = [function for function in functions if function["name"] == "apply_patch"]
         (parameter,) = tool["parameters"]["properties"]
         return Turn(
             calls=[Call("apply_patch", {parameter: "*** Begin Patch\n*** Add File: a\n+made\n*** End Patch\n"})]
