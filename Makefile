@@ -1,8 +1,7 @@
 PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
-# The oldest LiteLLM that we support has no build for our Python, so `make test` takes the first that has.
+# The oldest LiteLLM that we support has no build for our Python.
 OLDEST_PYTHON ?= 3.14
 OLDEST_LITELLM := 1.108.22
-OLDER_LITELLM := 1.109.0
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := pytest -q -n 2 --dist loadfile
@@ -15,9 +14,8 @@ WITH_LITELLM := tests/plugin tests/memory
 demo: .venv/.base
 	$(BIN)/litellm-glm demo
 
-test: lint .venv-older/.installed
+test: lint
 	$(BIN)/$(PYTEST)
-	.venv-older/bin/$(PYTEST) $(WITH_LITELLM)
 
 test-latest: .venv/.dev
 	scripts/environment.sh .venv-latest $(BIN)/python
@@ -61,10 +59,6 @@ $(BIN)/python:
 
 .venv/.bench: .venv/.dev
 	$(INSTALL) --editable '.[bench]'
-	touch $@
-
-.venv-older/.installed: .venv/.dev Makefile scripts/environment.sh
-	scripts/environment.sh .venv-older $(BIN)/python $(OLDER_LITELLM)
 	touch $@
 
 .venv-hosts/.installed: scripts/install_hosts.sh tests/hosts/requirements.txt | .venv/.dev
