@@ -42,15 +42,18 @@ def test_a_program_without_litellm_is_left_as_it_was(bench):
     assert finish(process).stdout == f"True {process.pid} []\n"
 
 
-def test_a_program_with_an_old_litellm_of_its_own_is_told_and_goes_on(bench, tmp_path):
+@pytest.mark.parametrize(
+    ("release", "told"), [("1.81.10", f"and needs {OLDEST} or later"), ("1.109.2", "which is not supported")]
+)
+def test_a_program_with_an_old_litellm_of_its_own_is_told_and_goes_on(bench, tmp_path, release, told):
     venv.create(tmp_path / "own", symlinks=True)
     (packages,) = tmp_path.glob("own/lib/*/site-packages")
     (packages / "litellm.py").touch()
-    (packages / "litellm-1.81.10.dist-info").mkdir()
-    (packages / "litellm-1.81.10.dist-info/METADATA").write_text("Name: litellm\nVersion: 1.81.10\n")
+    (packages / f"litellm-{release}.dist-info").mkdir()
+    (packages / f"litellm-{release}.dist-info/METADATA").write_text(f"Name: litellm\nVersion: {release}\n")
     done = finish(bench.start("--", tmp_path / "own/bin/python", "-c", "import litellm; print('Went on.')"))
     assert done.stdout == "Went on.\n"
-    assert f"it has LiteLLM 1.81.10, and needs {OLDEST} or later" in done.stderr
+    assert f"it has LiteLLM {release}, {told}" in done.stderr
 
 
 def test_a_program_on_an_old_python_is_told_and_goes_on(bench):

@@ -15,6 +15,7 @@ from typing import Any
 
 OLDEST_PYTHON = (3, 14)
 OLDEST_LITELLM = (1, 108, 22)
+UNSUPPORTED_LITELLM = "1.109."
 
 
 class _Watcher:
@@ -66,7 +67,10 @@ def _register() -> None:
     lent = [entry for entry in os.environ.get("LITELLM_GLM_PATH", "").split(os.pathsep) if entry not in sys.path]
     try:
         _require("Python", sys.version.split()[0], OLDEST_PYTHON)
-        _require("LiteLLM", import_module("importlib.metadata").version("litellm"), OLDEST_LITELLM)
+        release = import_module("importlib.metadata").version("litellm")
+        _require("LiteLLM", release, OLDEST_LITELLM)
+        if release.startswith(UNSUPPORTED_LITELLM):
+            raise ImportError(f"it has LiteLLM {release}, which is not supported, and needs a later one")
         sys.path += lent
         import_module("litellm_glm").register()
     except Exception as error:
