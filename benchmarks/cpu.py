@@ -19,7 +19,7 @@ _IDLE_SHARE = 0.02
 
 def compare(lab, interface, workload, rounds):
     """Median milliseconds of CPU for one request, by provider."""
-    clock = _clock_of(lab.proxy_for(interface).process.pid) if interface in ROUTES else time.process_time
+    clock = clock_of(lab.proxy_for(interface).process.pid) if interface in ROUTES else time.process_time
     asks = {provider: requester(lab, interface, provider, workload) for provider in PROVIDERS}
     _remember(lab, interface, workload)
     for ask in asks.values():
@@ -29,9 +29,9 @@ def compare(lab, interface, workload, rounds):
     for round in range(rounds):
         for provider in PROVIDERS[:: -1 if round % 2 else 1]:
             gc.collect()
-            before = lab.run(_once_idle(clock))
+            before = lab.run(once_idle(clock))
             answers = _run(lab, asks[provider], workload.at_once, workload.repeats)
-            costs[provider].append(1000 * (lab.run(_once_idle(clock)) - before) / len(answers))
+            costs[provider].append(1000 * (lab.run(once_idle(clock)) - before) / len(answers))
             for answer in answers:
                 answer.check(workload.turn)
                 assert answer.memory_hits == (len(workload.remembered) if provider == "glm" else 0)
@@ -60,7 +60,7 @@ def _run(lab, ask, lanes, repeats, **extra):
     return [answer for answers in by_lane for answer in answers]
 
 
-def _clock_of(pid):
+def clock_of(pid):
     """Another process's CPU clock. The figures in /proc move in steps of 10 ms."""
     clock = ctypes.c_int()
     if failure := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
@@ -68,10 +68,10 @@ def _clock_of(pid):
     return lambda: time.clock_gettime(clock.value)
 
 
-async def _once_idle(clock):
+async def once_idle(clock, share=_IDLE_SHARE):
     """The clock's reading, once the logging that follows a response has ended."""
     while True:
         before = clock()
         await asyncio.sleep(_IDLE_WINDOW)
-        if clock() - before < _IDLE_WINDOW * _IDLE_SHARE:
+        if clock() - before < _IDLE_WINDOW * share:
             return before

@@ -1,4 +1,4 @@
-"""What `scaling` plays: for each dimension, a request and a reply of any size. Most are the worst case that we know."""
+"""What `scaling` and `stalls` play: a request and a reply of any size. Most are the worst case that we know."""
 
 import json
 from collections.abc import Callable
@@ -37,7 +37,7 @@ def streamed(text, piece=16, **request):
 
 def taking(member, name="put", **more):
     parameters = {"type": "object", "properties": {"a": member}, **more}
-    return {"type": "function", "function": {"name": name, "parameters": parameters}}
+    return {"type": "function", "function": {"name": name, "description": "Puts.", "parameters": parameters}}
 
 
 def checked(member, value, **more):
@@ -126,6 +126,7 @@ _CASES = {
     "messages with short call ids": (2000, lambda n: case(messages=past_turns(n // 2, id="call_{}"))),
     "characters of a message": (10**6, lambda n: case(messages=[{"role": "user", "content": prose(n)}])),
     "parts of a message": (2000, lambda n: case(messages=[USER | {"content": [{"type": "text", "text": "a"}] * n}])),
+    "characters of a past call's id": (10**5, lambda n: case(messages=past_turns(1, id="é:" * (n // 2)))),
     "rows of a past call": (10**4, lambda n: case(messages=past_turns(1, json.dumps({"a": rows(n)}), "c{}"))),
     "characters of a past loop": (
         10**6,
@@ -133,6 +134,7 @@ _CASES = {
     ),
     "messages of a remembered turn": (500, remembered),
     "tools": (128, lambda n: case(tools=tools(n), host="openrouter")),
+    "characters of a tool's name": (10**6, lambda n: case(Said("See <tool_call>a"), tools=[taking(TEXT, "a" * n)])),
     "tools whose references multiply": (
         12,
         lambda n: case(tools=[taking(ref("d0"), f"tool_{at}", **doubling(11), title=f"{at}") for at in range(n)]),
@@ -233,3 +235,18 @@ _CASES = {
     "raw tokens that the parser holds back": (4000, lambda n: raw(["word " * 10] * n, lambda word: {})),
 }
 DIMENSIONS = {name: Dimension(*each) for name, each in _CASES.items()}
+
+_NEARLY_ALL = 15 * 10**6  # characters of a reply
+_LIMITS = {
+    "limit: text": (_NEARLY_ALL, lambda n: case(Said(prose(n - n // 5)), settings={"stop_loops": True})),
+    "limit: reasoning": (_NEARLY_ALL, lambda n: case(Said("Done.", prose(n - n // 5)))),
+    "limit: white space": (_NEARLY_ALL, lambda n: case(Said(" " * n + "Done."))),
+    "limit: arguments": (_NEARLY_ALL, lambda n: long_call(n - n // 3)),
+    "limit: a tool's name": (_NEARLY_ALL, lambda n: case(Said(calls=[call("a" * n)]))),
+    "limit: a call's id": (_NEARLY_ALL, lambda n: case(Said(calls=[call("run_tests", id="a" * n)]))),
+    "limit: calls": (
+        1024,
+        lambda n: case(Said(calls=[call("read_file", f'{{"path": "{at}"}}', f"c{at}") for at in range(n)])),
+    ),
+}
+AT_THE_LIMITS = {name: Dimension(*each) for name, each in _LIMITS.items()}

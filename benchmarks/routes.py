@@ -18,14 +18,14 @@ def as_messages(request):
         "system": system["content"],
         "messages": [_anthropic_message(message) for message in messages],
         "tools": [{"name": t["name"], "description": t["description"], "input_schema": t["parameters"]} for t in tools],
-    }
+    } | ({"stop_sequences": stop if isinstance(stop, list) else [stop]} if (stop := request.get("stop")) else {})
 
 
 def _anthropic_message(message):
     if message["role"] == "tool":
         result = {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": message["content"]}
         return {"role": "user", "content": [result]}
-    if message["role"] == "user":
+    if "tool_calls" not in message:
         return message
     thinking = {"type": "thinking", "thinking": message.get("reasoning_content"), "signature": ""}
     uses = [

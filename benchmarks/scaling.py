@@ -1,11 +1,9 @@
 """Every dimension that a client or a host controls, at a usual size and at ten times that.
 
-Each case runs through an `Exchange` in a fresh process, in a thread beside an event loop, as large work does in the
-async driver. `Held` is the most CPU time that passed between two turns of that loop. Words on the command line pick
-cases by name, and a number multiplies every size.
+Each case runs through an `Exchange` in a fresh process. Words on the command line pick cases by name, and a number
+multiplies every size.
 """
 
-import asyncio
 import gc
 import multiprocessing
 import resource
@@ -36,29 +34,15 @@ def exchange(case, reads):
     return ", ".join(running.report()["deltas"]) or "sound"
 
 
-async def beside_a_loop(work):
-    held, task = 0, asyncio.create_task(asyncio.to_thread(work))
-    while not task.done():
-        before = time.process_time()
-        await asyncio.wait([task], timeout=0.002)
-        held = max(held, time.process_time() - before)
-    return task.result(), held
-
-
 def measure(name, size):
     case = DIMENSIONS[name].build(size)
     reply = b"".join(case.reply(case.request) if callable(case.reply) else case.reply)
     reads = [reply[at : at + READ] for at in range(0, len(reply), READ)]
     gc.freeze()  # the inputs are not ours to collect
-
-    def timed():
-        began = time.thread_time()
-        return exchange(case, reads), time.thread_time() - began
-
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    (outcome, seconds), held = asyncio.run(beside_a_loop(timed))
+    before, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    outcome, seconds = exchange(case, reads), time.process_time() - began
     grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return seconds, held, grown / (2**20 if sys.platform == "darwin" else 2**10), outcome
+    return seconds, grown / (2**20 if sys.platform == "darwin" else 2**10), outcome
 
 
 def main(words):
@@ -66,15 +50,15 @@ def main(words):
     wanted = [word for word in words if not word.isdigit()]
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["benchmarks.dimensions"])
-    print("| Dimension | Size | CPU, ms | At 10 times, ms | Growth | Held, ms | Peak grew by, MB | Outcome |")
-    print("|---|--:|--:|--:|--:|--:|--:|---|")
+    print("| Dimension | Size | CPU, ms | At 10 times, ms | Growth | Peak grew by, MB | Outcome |")
+    print("|---|--:|--:|--:|--:|--:|---|")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for name, dimension in DIMENSIONS.items():
             if wanted and not any(word in name for word in wanted):
                 continue
             size = dimension.usual * factor
-            (usual, *_), (large, held, grown, outcome) = pool.map(measure, [name] * 2, [size, size * 10])
-            times = f"{usual * 1e3:,.1f} | {large * 1e3:,.1f} | {large / usual:.1f} | {held * 1e3:,.0f}"
+            (usual, *_), (large, grown, outcome) = pool.map(measure, [name] * 2, [size, size * 10])
+            times = f"{usual * 1e3:,.1f} | {large * 1e3:,.1f} | {large / usual:.1f}"
             print(f"| {name} | {size:,} | {times} | {grown:.0f} | {outcome} |", flush=True)
 
 

@@ -1,0 +1,38 @@
+"""Loaded into a proxy as a callback. `GET /held` gives the longest pause of its event loop since the last such call."""
+
+import asyncio
+import gc
+import time
+
+from litellm.integrations.custom_logger import CustomLogger
+from litellm.proxy.proxy_server import app
+
+_BEAT = 0.002  # seconds
+
+
+class Heartbeat(CustomLogger):
+    task, longest, collected, collecting_since = None, 0.0, 0.0, 0.0
+
+    async def beat(self):
+        while True:
+            wall, cpu, self.collected = time.monotonic(), time.process_time(), 0.0
+            await asyncio.sleep(_BEAT)
+            pause = min(time.monotonic() - wall, time.process_time() - cpu)  # the rest is the machine's
+            self.longest = max(self.longest, pause - self.collected)
+
+    def on_collection(self, phase, _):
+        """A collection falls on any request, and takes as long as LiteLLM's heap is large."""
+        if phase == "start":
+            self.collecting_since = time.monotonic()
+        else:
+            self.collected += time.monotonic() - self.collecting_since
+
+    async def held(self):
+        self.task = self.task or asyncio.create_task(self.beat())
+        longest, self.longest = self.longest, 0.0
+        return longest
+
+
+handler = Heartbeat()
+gc.callbacks.append(handler.on_collection)
+app.add_api_route("/held", handler.held)
