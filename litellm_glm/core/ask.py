@@ -24,7 +24,7 @@ from litellm_glm.errors import (
 from litellm_glm.schema import jsontext
 
 _LONGEST_REFUSAL = 64 * 1024  # bytes
-_LARGE_EVENT = 256 * 1024  # bytes
+_LARGE_STREAM = 128 * 1024  # characters
 _PAST_STOP = 2048  # bytes that are read after a stop string of ours, in the hope of the host's count of tokens
 _WAIT_FOR_USAGE, _WAIT_FOR_END = 2.0, 0.25  # seconds, once a turn has finished
 _SLACK = 0.05  # of the timeout, by which the HTTP client's own may come late
@@ -80,9 +80,9 @@ class Ask:
         return len(self.content) + self.reading.size + self._decoder.unread
 
     @property
-    def is_in_large_event(self) -> bool:
-        """Whether `feed` may take long, because the next bytes can end a stream's event of many."""
-        return self._decoder.unread > _LARGE_EVENT and bool(self._decoder.streamed)
+    def has_large_stream(self) -> bool:
+        """Whether `feed` may take long: the next bytes can end a large event, or have all before them read again."""
+        return bool(self._decoder.streamed) and self.reading.size + self._decoder.unread > _LARGE_STREAM
 
     @property
     def duration(self) -> float:

@@ -16,6 +16,8 @@ from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
 from litellm_glm.drive.resting import Rest, tick_after
 from litellm_glm.schema.jsontext import Json
 
+_MOST_IN_A_ROW = 64 * 1024  # bytes. A read of what is already buffered does not give the loop a turn.
+
 
 async def complete(job: Job[Any]) -> Json:
     """Run a plain request to its end."""
@@ -37,13 +39,15 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
             with job.connection_faults(ask):
                 response = await job.send(ask)
                 ask.begin(response.status_code, response.headers)
-                body = response.aiter_bytes()
+                body, in_a_row = response.aiter_bytes(), 0
                 with closing(Rest(job.socket_of(response), _at_next_tick)) as rest:
                     while not ask.heard_all and (data := await _read(body, ask)) is not None:
-                        pieces = await _do(partial(exchange.feed, data), apart=ask.is_in_large_event)
+                        pieces = await _do(partial(exchange.feed, data), apart=ask.has_large_stream)
                         if pieces and reader:
                             await reader.post(pieces)
                         rest.follow(exchange.can_wait)
+                        if (in_a_row := in_a_row + len(data)) > _MOST_IN_A_ROW:
+                            in_a_row = await asyncio.sleep(0, result=0)
             try:
                 pieces = await _do(exchange.conclude, apart=exchange.has_large_turn)
             finally:

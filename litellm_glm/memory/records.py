@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from litellm_glm.errors import LimitExceeded
 from litellm_glm.schema import jsontext
-from litellm_glm.strings import squeezed
+from litellm_glm.strings import slices, squeezed
 
 _PREFIX = "litellm_glm:v1"
 _POINTER = re.compile(f"@({_PREFIX}:turn:[0-9a-f]{{32}})".encode())
@@ -21,7 +21,9 @@ def digest(*parts: str) -> str:
 def portable(name: object) -> str:
     """An id or a name as it comes back through the Messages API, which allows fewer characters."""
     text = str(name or "")
-    return text if text.isidentifier() and text.isascii() else _UNPORTABLE.sub("_", text)
+    if text.isascii() and text.isidentifier():
+        return text
+    return "".join([_UNPORTABLE.sub("_", part) for part in slices(text)])
 
 
 def turn_key(tenant: str, call_id: str, context: str) -> str:

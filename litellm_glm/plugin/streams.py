@@ -18,7 +18,7 @@ from litellm_glm.plugin.patches import events, internals, opening, takeover
 from litellm_glm.schema.jsontext import Json
 
 _TAKEOVERS = {"messages": takeover.ON_MESSAGES, "responses": takeover.ON_RESPONSES}
-_LONGEST_BRIDGED = 32 * 1024  # characters. The Responses bridge builds an event for every ten, all in one go.
+_LONGEST_BRIDGED = 16 * 1024  # characters. The Responses bridge builds an event for every ten, all in one go.
 _CLOSING_CHUNKS = 4  # an ordinary turn ends with this many at once
 
 

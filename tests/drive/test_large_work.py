@@ -3,14 +3,21 @@
 import asyncio
 import json
 import time
+from collections import Counter
+from itertools import count
 
+import httpx
 import litellm
 import pytest
 
 from litellm_glm.core.exchange import Exchange
+from litellm_glm.core.reply.quoting import Quoting
+from litellm_glm.drive import awaiting
+from litellm_glm.drive.job import Job
+from litellm_glm.memory.store import Store
 from litellm_glm.plugin.patches.costs import Account
-from litellm_glm.testing import Call, Turn
-from tests.replies.playing import call
+from litellm_glm.testing import Call, Turn, chunk
+from tests.replies.playing import begin, call, stream
 from tests.support.doors import sdk_target
 from tests.support.samples import MESSAGES, TOOLS, tool
 
@@ -77,6 +84,38 @@ def test_a_large_event_is_not_parsed_on_the_loop(door, monkeypatch):
     assert (door.ask(Turn(text, piece=len(text)), tools=None).text, fed) == (text, [(len(text), None)])
 
 
+@pytest.mark.doors("async-stream")
+def test_a_long_text_is_not_searched_for_quotes_on_the_loop(door, monkeypatch):
+    loops, quoted = set(), Quoting.quoted
+    monkeypatch.setattr(Quoting, "quoted", lambda quoting: loops.add(asyncio._get_running_loop()) or quoted(quoting))
+    text = "".join(f"`{n}`\n" for n in range(40_000)) + "See `<tool_call>`."
+    assert (door.ask(Turn(text, piece=4000)).text, loops) == (text, {None})
+
+
+def test_the_loop_gets_turns_while_a_buffered_reply_is_read(run):
+    events = stream(*[chunk() for _ in range(4000)], chunk(content="Hi"), finish="stop")
+    turns, fed_by_turn = count(), Counter()
+
+    async def body():
+        for event in events:
+            fed_by_turn[turn] += len(event)
+            yield event
+
+    async def send(ask):
+        return httpx.Response(200, content=body())
+
+    async def beside():
+        nonlocal turn
+        reading = asyncio.create_task(awaiting.complete(Job(begin(), send, httpx, Store())))
+        while not reading.done():
+            turn = await asyncio.sleep(0, result=next(turns))
+        return reading.result()
+
+    turn = None
+    assert run(beside())["choices"][0]["message"]["content"] == "Hi"
+    assert max(fed_by_turn.values()) < 70_000 < fed_by_turn.total() / 4
+
+
 def test_a_call_that_is_cancelled_during_its_verdict_is_billed(host, run, monkeypatch):
     billed, conclude = [], Exchange.conclude
 
@@ -109,4 +148,4 @@ def test_a_long_call_reaches_the_responses_bridge_in_parts(host, run):
     parts = [event.delta for event in earlier if event.type == "response.function_call_arguments.delta"]
     (made,) = [item for item in last.response.output if item.type == "function_call"]
     assert (made.name, made.arguments) == ("write_file", LONG_CALL.calls[0].argument_text)
-    assert ("".join(parts), max(map(len, parts))) == (made.arguments, 32 * 1024)
+    assert ("".join(parts), max(map(len, parts))) == (made.arguments, 16 * 1024)

@@ -43,6 +43,11 @@ def test_past_a_limit_is_a_named_error_without_a_second_ask(what):
     assert (type(played.error), len(played.sent)) == (LimitExceeded, 1)
 
 
+def test_a_call_id_past_the_limit_is_replaced(play):
+    played = play(Said(calls=[call("run_tests", id="a" * (limits.MAX_NAME_CHARS + 1))]))
+    assert (len(played.message["tool_calls"][0]["id"]), played.deltas) == (29, ["call_id"])
+
+
 def test_the_deepest_arguments_allowed_can_still_be_repaired(play):
     arguments = nested(limits.MAX_DEPTH)
     played = play(Said(calls=[call("read_file", arguments.replace('"path"', '"path "'))]))

@@ -5,6 +5,7 @@ import uuid
 from dataclasses import dataclass
 
 from litellm_glm.catalog.deltas import Delta
+from litellm_glm.catalog.limits import MAX_NAME_CHARS
 from litellm_glm.core.journal import Journal
 from litellm_glm.core.reply.arguments import Parsed, read_arguments, restated_by_schema
 from litellm_glm.core.reply.blocks import CLOSE, OPEN, Block, repeated_unit
@@ -19,7 +20,7 @@ from litellm_glm.schema import jsontext
 from litellm_glm.schema.budget import current_budget
 from litellm_glm.schema.jsontext import Json
 
-_JSON_IN_NAME = re.compile(r"([^\s({]+)\s*(?:\((\{.*\})\)|(\{.*\}))", re.DOTALL)
+_JSON_IN_NAME = re.compile(rf"([^\s({{]{{1,{MAX_NAME_CHARS}}}+)\s*+(?:\((\{{.*\}})\)|(\{{.*\}}))", re.DOTALL)
 
 
 @dataclass
@@ -104,8 +105,8 @@ def checked_call(name: str, parsed: Parsed, tool: Tool | None, *, from_markup: b
 
 
 def settled_id(id: str, used: set[str], journal: Journal) -> str:
-    """The host's id if it is one that no earlier call of the turn has, otherwise a new one."""
-    if not id or id in used:
+    """The host's id if it can be used and no earlier call of the turn has it, otherwise a new one."""
+    if not id or len(id) > MAX_NAME_CHARS or id in used:
         journal.met(Delta.CALL_ID)
         id = new_id()
     used.add(id)

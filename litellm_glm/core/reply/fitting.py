@@ -15,7 +15,7 @@ from litellm_glm.schema.schemas import Schema
 
 # A value's keys, with None for any place in a list, and the type that it reads as. All rows of a list are read alike.
 _Place = tuple[tuple[str | None, ...], str]
-_Site = tuple[Any, str | int, object]  # a list or an object, a key in it, and what the string there reads as
+_Site = tuple[Any, str | int, str, object]  # a list or an object, a key in it, the string there, and what that reads as
 
 _MOST_TRIES = 64
 _SWAP = 2e-7  # seconds of the budget, for trying one string
@@ -39,7 +39,7 @@ def fitting_once_parsed(text: str, schema: Schema) -> str | None:
             fitting += [choice] * fits
         if len(fitting) == 1:
             sites = _sites(arguments := jsontext.parse(text, exact=True), exact=True)
-            _swap([site for place in fitting[0] for site in sites[place]])
+            _put([site for place in fitting[0] for site in sites[place]], parsed=True)
             return jsontext.spell(arguments)
         if fitting or not tries:
             break
@@ -55,7 +55,7 @@ def as_the_template_means(text: str, tool: Tool) -> str:
     arguments, meant = jsontext.parse(text), {}
     for key, given in list(islice(arguments.items(), _MOST_TRIES)):
         if isinstance(value := _read(given, exact=False), list | dict | None) and (
-            _fits_with([(arguments, key, value)], arguments, tool.schema)
+            _fits_with([(arguments, key, given, value)], arguments, tool.schema)
             # If another value misses the schema anyway, only the type can tell.
             or (_allows_type(arguments, key, value, tool) and not tool.schema.fits(arguments))
         ):
@@ -72,18 +72,15 @@ def _allows_type(arguments: Json, key: str, value: object, tool: Tool) -> bool:
 
 def _fits_with(sites: list[_Site], arguments: Json, schema: Schema) -> bool | None:
     current_budget().left -= len(sites) * _SWAP
-    undoing = _swap(sites)
+    _put(sites, parsed=True)
     fits = schema.fits(arguments)
-    _swap(undoing)
+    _put(sites, parsed=False)
     return fits
 
 
-def _swap(sites: list[_Site]) -> list[_Site]:
-    """Returns what stood there."""
-    before = [(holder, key, holder[key]) for holder, key, _ in sites]
-    for holder, key, value in sites:
-        holder[key] = value
-    return before
+def _put(sites: list[_Site], *, parsed: bool) -> None:
+    for holder, key, string, value in sites:
+        holder[key] = value if parsed else string
 
 
 def _read(value: object, *, exact: bool) -> object:
@@ -105,7 +102,7 @@ def _sites(arguments: Json, *, exact: bool) -> dict[_Place, list[_Site]]:
             if isinstance(item, list | dict):
                 search(item, (*keys, None if is_list else str(key)))
             elif isinstance(item, str) and (read := _read(item, exact=exact)) is not _UNREAD:
-                sites[(*keys, None if is_list else str(key)), type_of(read)].append((holder, key, read))
+                sites[(*keys, None if is_list else str(key)), type_of(read)].append((holder, key, item, read))
 
     search(arguments, ())
     return sites
