@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
+from litellm_glm.core.reply.draft import SERVER_PARSED
+
 
 @dataclass
 class Answer:
@@ -43,7 +45,9 @@ class Answer:
                 self.arguments.append(item.get("arguments", ""))
 
     def _take_report(self, fields):
-        self.memory_hits += (fields.get("provider_specific_fields") or {}).get("glm", {}).get("memory_hits", 0)
+        report = (fields.get("provider_specific_fields") or {}).get("glm", {})
+        assert SERVER_PARSED not in report.get("request_changes", ()), "the model's own words were not read"
+        self.memory_hits += report.get("memory_hits", 0)
 
     def check(self, turn):
         arguments = "".join(self.arguments)

@@ -15,6 +15,7 @@ from benchmarks.routes import ROUTES
 
 _IDLE_WINDOW = 0.1  # seconds
 _IDLE_SHARE = 0.02
+_PLAIN_ROUNDS = 3  # times as many: the two sides are close there, and a machine's speed drifts
 
 
 def compare(lab, interface, workload, rounds):
@@ -26,7 +27,7 @@ def compare(lab, interface, workload, rounds):
         _run(lab, ask, workload.at_once, min(workload.repeats, 5))
 
     costs = {provider: [] for provider in PROVIDERS}
-    for round in range(rounds):
+    for round in range(rounds * (1 if workload.streamed else _PLAIN_ROUNDS)):
         for provider in PROVIDERS[:: -1 if round % 2 else 1]:
             gc.collect()
             before = lab.run(once_idle(clock))

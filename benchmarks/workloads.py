@@ -11,6 +11,7 @@ PIECE = 4  # characters in a delta: about one token
 LIVE = 0.01  # seconds between the deltas of a live stream
 _WORDS = ["the", "build", "fails", "because", "a", "test", "reads", "config", "so", "I", "check", "`main.py`", "first"]
 _WORDS += ["value", "<", "returns", "None", "when", "x", "is", "empty.", "\n", "Then", '"done"', "naïve", "缓存"]
+_ASCII = [word for word in _WORDS if word.isascii()]  # the simulated vLLM splits others, at the cost of a second ask
 _EDIT = {"type": "object", "properties": {"old": {"type": "string"}, "new": {"type": "string"}}, "required": ["old"]}
 
 
@@ -29,9 +30,9 @@ class Workload:
         return bool(self.request.get("stream"))
 
 
-def prose(characters, seed=0):
+def prose(characters, seed=0, words=_WORDS):
     chance = random.Random(seed)
-    return "So " + " ".join(chance.choices(_WORDS, k=characters // 3 + 1))[: characters - 4] + "."
+    return "So " + " ".join(chance.choices(words, k=characters // 3 + 1))[: characters - 4] + "."
 
 
 def _tools(count):
@@ -59,11 +60,12 @@ def _request(turns, result_size, tools, *, with_reasoning=True, **fields):
     return {"messages": messages, **({"tools": _tools(tools)} if tools else {}), **fields}
 
 
-def _turn(reasoning, text, arguments=0, pace=0):
+def _turn(reasoning, text, arguments=0, pace=0, words=_WORDS):
     """Sizes are in deltas."""
-    written = {"path": "src/main.py", "text": prose(max(arguments * PIECE - 40, 8), 3)}
-    calls = [Call("tool_0", written, id="call_7f3a9c1e5b2d4086a1c3e5f7")] if arguments else []
-    return Turn(prose(text * PIECE, 2), reasoning=prose(reasoning * PIECE, 1), calls=calls, piece=PIECE, pace=pace)
+    written = {"path": "src/main.py", "text": prose(max(arguments * PIECE - 40, 8), 3, words)}
+    calls = [Call("tool_0", written)] if arguments else []  # with an id, a server would not send its tokens
+    text, reasoning = prose(text * PIECE, 2, words), prose(reasoning * PIECE, 1, words)
+    return Turn(text, reasoning=reasoning, calls=calls, piece=PIECE, pace=pace)
 
 
 _ROW = {"type": "object", "properties": {"id": {"type": "integer"}, "note": {"type": "string"}}, "required": ["id"]}
@@ -89,23 +91,23 @@ WORKLOADS = {
         Workload("live-answer", _turn(150, 200, 0, LIVE), _STREAM, at_once=20),
         Workload("live-chat", _turn(150, 200, 0, LIVE), _CHAT, at_once=10),
         Workload("live-short", _turn(40, 20, 0, LIVE), _CHAT, at_once=10),
-        Workload("live-vllm", _turn(250, 20, 80, LIVE), _STREAM, at_once=10, host="vllm"),
-        Workload("plain-vllm", _AGENT_TURN, _SMALL, repeats=30, host="vllm"),
+        Workload("live-vllm", _turn(250, 20, 80, LIVE, _ASCII), _STREAM, at_once=10, host="vllm"),
+        Workload("plain-vllm", _turn(250, 20, 80, words=_ASCII), _SMALL, repeats=15, host="vllm"),
         Workload("burst-5000", _turn(3500, 20, 1480), _STREAM, repeats=2),
         Workload("burst-13000", _turn(8000, 5000), _STREAM),
         Workload("burst-10", _turn(5, 5), _STREAM, repeats=40),
-        Workload("plain-14KB", _AGENT_TURN, _SMALL, repeats=60),
-        Workload("plain-1MB", _AGENT_TURN, _request(149, 5400, 60), repeats=12),
-        Workload("plain-tiny", Turn("Hello."), {"messages": [{"role": "user", "content": "Hi."}]}, repeats=60),
-        Workload("plain-long-call", _turn(2000, 20, 60_000), _SMALL, repeats=20),
+        Workload("plain-14KB", _AGENT_TURN, _SMALL, repeats=30),
+        Workload("plain-1MB", _AGENT_TURN, _request(149, 5400, 60), repeats=8),
+        Workload("plain-tiny", Turn("Hello."), {"messages": [{"role": "user", "content": "Hi."}]}, repeats=30),
+        Workload("plain-long-call", _turn(2000, 20, 60_000), _SMALL, repeats=10),
         Workload(
             "memory-hits",
             _AGENT_TURN,
             _request(200, 300, 8, with_reasoning=False),
-            repeats=15,
+            repeats=8,
             remembered=[_past_turn(n) for n in range(200)],
         ),
-        Workload("schema-small", _table(5), _request(0, 0, 0, response_format=_FORMAT), repeats=60),
-        Workload("schema-large", _table(1500), _request(0, 0, 0, response_format=_FORMAT), repeats=30),
+        Workload("schema-small", _table(5), _request(0, 0, 0, response_format=_FORMAT), repeats=30),
+        Workload("schema-large", _table(1500), _request(0, 0, 0, response_format=_FORMAT), repeats=15),
     )
 }
