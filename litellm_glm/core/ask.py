@@ -1,5 +1,6 @@
 """One request to the host, and its reply while that is read. It knows nothing of other asks."""
 
+import math
 from collections.abc import Mapping
 
 from litellm_glm.catalog.deltas import Delta
@@ -27,6 +28,8 @@ _LONGEST_REFUSAL = 64 * 1024  # bytes
 _LARGE_STREAM = 128 * 1024  # characters
 _PAST_STOP = 2048  # bytes that are read after a stop string of ours, in the hope of the host's count of tokens
 _WAIT_FOR_USAGE, _WAIT_FOR_END = 2.0, 0.25  # seconds, once a turn has finished
+_FAST_HOST = 1500  # characters a second
+_SHORT_TIMEOUT = 1.0  # seconds
 _SLACK = 0.05  # of the timeout, by which the HTTP client's own may come late
 
 
@@ -41,13 +44,14 @@ class Ask:
         self.status = 200
         self.headers: dict[str, str] = {}  # of the reply, without secrets
         self.received = bytearray()  # only if the caller keeps replies, and not far past the limit
-        self.reading = Reading(plan, plan.raw_text(variation), self._host_error, witnessed=variation.witnessed)
+        self.reading = Reading(plan, plan.raw_text(variation), witnessed=variation.witnessed)
         self.error: GLMError | None = None  # why its reply cannot be delivered
         self.interruption: GLMError | None = None  # how its connection failed
         self._plan, self._caller = plan, plan.caller
         self._decoder = Decoder()
         self._refusal = b""  # the body of a reply whose status is an error
         self._began = self._waiting_since = plan.journal.now()  # the second is for the next payload
+        self._writing_since = math.inf  # from the first payload
         self._cut_off = False  # we stopped reading before the reply's own end
 
     @property
@@ -73,6 +77,12 @@ class Ask:
         if self.is_finished:
             return (_WAIT_FOR_END if self.reading.usage else _WAIT_FOR_USAGE) - waited
         return timeout - waited if timeout and waited > timeout * _SLACK else None
+
+    @property
+    def is_hurried(self) -> bool:
+        """Whether, in a long wait to read, the host could write a whole preamble, or the timeout could pass."""
+        is_fast = self.reading.size > _FAST_HOST * (self._waiting_since - self._writing_since)
+        return is_fast or (self._caller.timeout or math.inf) < _SHORT_TIMEOUT
 
     @property
     def size(self) -> int:
@@ -133,11 +143,12 @@ class Ask:
             self._cut_off = len(self._refusal) > _LONGEST_REFUSAL
         else:
             try:
-                self.reading.take(self._decoder.feed(data))
+                self.reading.take(self._decoder.feed(data), self._host_error)
             except GLMError as error:
                 self.error = error
         if self.reading.size > size or (self._decoder.streamed is False and not data.isspace()):
             self.resume()
+            self._writing_since = min(self._writing_since, self._waiting_since)
             if self._plan.stops and (drafts := self.reading.drafts.values()):
                 self._cut_off = all(draft.bytes_past_stop > _PAST_STOP for draft in drafts)
             return True
@@ -175,7 +186,7 @@ class Ask:
             raise self._host_error(error_in_body(self._refusal))
         if not self.heard_all:
             try:
-                self.reading.take(self._decoder.close())
+                self.reading.take(self._decoder.close(), self._host_error)
             except StreamAssemblyError as error:
                 self.interrupt(error)
             # A connection that was dropped can look as if it had been closed.

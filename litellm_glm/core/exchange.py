@@ -19,7 +19,7 @@ from litellm_glm.core.ask import Ask
 from litellm_glm.core.caller import Caller
 from litellm_glm.core.credentials import without_secrets
 from litellm_glm.core.journal import Journal
-from litellm_glm.core.pieces import Piece, Pulse
+from litellm_glm.core.pieces import Leeway, Piece, Pulse
 from litellm_glm.core.reply.draft import SERVER_PARSED, Draft
 from litellm_glm.core.reply.judge import Turn
 from litellm_glm.core.reply.outlet import Outlet
@@ -108,13 +108,14 @@ class Exchange:
         return self.asks[-1].size > _LARGE_TURN
 
     @property
-    def can_wait(self) -> bool:
-        """Whether the next bytes may be read a moment late: they can hold no first token, and the turn goes on."""
+    def leeway(self) -> Leeway:
+        """How late the next bytes may be read, so long as the host goes on writing."""
         ask = self.asks[-1]
         draft = ask.reading.first
         if draft is None or not (draft.size and self.settings.batch_stream) or ask.is_finished:
-            return False
-        return not (self.streaming and self.outlet.expects_first_piece(draft))
+            return Leeway.NONE
+        leeway = self.outlet.leeway(draft) if self.streaming else Leeway.LONG
+        return Leeway.SHORT if leeway is Leeway.LONG and ask.is_hurried else leeway
 
     def next_ask(self) -> Ask | None:
         if self.completion is not None:

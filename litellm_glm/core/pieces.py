@@ -1,8 +1,17 @@
 """What a streaming caller gets, before it is laid out as chunks. Neighbours with the same `subject` can be merged."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 from litellm_glm.schema.jsontext import Json
+
+
+class Leeway(IntEnum):
+    """How long output may wait, in ticks of the driver."""
+
+    NONE = 0
+    SHORT = 1  # text and arguments
+    LONG = 5  # reasoning, and what is held anyway
 
 
 @dataclass(slots=True)

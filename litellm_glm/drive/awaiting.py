@@ -13,7 +13,7 @@ from litellm_glm.core.pieces import Piece
 from litellm_glm.core.servers import LISTING_TIMEOUT, Listing
 from litellm_glm.drive.batching import Batch, Batcher
 from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
-from litellm_glm.drive.resting import Rest, tick_after
+from litellm_glm.drive.resting import Rest, until_next_beat
 from litellm_glm.schema.jsontext import Json
 
 _MOST_IN_A_ROW = 64 * 1024  # bytes. A read of what is already buffered does not give the loop a turn.
@@ -40,12 +40,12 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
                 response = await job.send(ask)
                 ask.begin(response.status_code, response.headers)
                 body, in_a_row = response.aiter_bytes(), 0
-                with closing(Rest(job.socket_of(response), _at_next_tick)) as rest:
+                with closing(Rest(job.socket_of(response), _at_next_beat)) as rest:
                     while not ask.heard_all and (data := await _read(body, ask)) is not None:
                         pieces = await _do(partial(exchange.feed, data), apart=ask.has_large_stream)
                         if pieces and reader:
                             await reader.post(pieces)
-                        rest.follow(exchange.can_wait)
+                        rest.follow(exchange.leeway)
                         if (in_a_row := in_a_row + len(data)) > _MOST_IN_A_ROW:
                             in_a_row = await asyncio.sleep(0, result=0)
             try:
@@ -76,8 +76,8 @@ async def _do[Result](work: Callable[[], Result], *, apart: bool) -> Result:
     return task.result()
 
 
-def _at_next_tick(function: Callable[[], None]) -> None:
-    asyncio.get_running_loop().call_later(tick_after(now := time.monotonic()) - now, function)
+def _at_next_beat(function: Callable[[], None]) -> None:
+    asyncio.get_running_loop().call_later(until_next_beat(), function)
 
 
 async def _list_models(job: Job[Any], get: Callable[[str, float], Any], listing: Listing) -> None:

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from litellm_glm.core.pieces import Piece, Reasoning
+from litellm_glm.core.pieces import Leeway, Piece, Reasoning
 from litellm_glm.drive.resting import EARLY, TICK, tick_after
 from litellm_glm.errors import StreamAssemblyError
 
-REASONING_WAIT = 4 * TICK  # seconds past the tick at which an answer would go out
+REASONING_WAIT = (Leeway.LONG - Leeway.SHORT) * TICK  # seconds past the tick at which an answer would go out
 _FULL = 64 * 1024  # characters
 
 

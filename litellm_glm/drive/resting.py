@@ -1,6 +1,6 @@
-"""Lets a live stream's bytes gather in its socket until the next tick.
+"""Lets a live stream's bytes gather in its socket until they are needed, or until the host falls silent.
 
-Waking for each event costs more than reading it. Streams share the ticks, so a process wakes once for them all.
+Waking for each event costs more than reading it. Streams share the beats, so a process wakes once for them all.
 """
 
 import math
@@ -13,18 +13,26 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from litellm_glm.core.pieces import Leeway
+
 TICK = 0.045  # seconds
+_BEAT = TICK / 2  # a turn's end shows as a whole beat of silence, and so is read within a tick
 EARLY = 0.002  # by this much a timer may fire before its time
 _QUICK = 0.1  # seconds. A reply that is over sooner is not delayed at all.
 _WORTH_WAKING = 8192  # bytes, so that a fast host is never held back
 # A mark that is lowered has to wake the reader, or a turn would never end. Linux does that since 4.18.
 _MARK_WAKES = platform.system() == "Linux" and [*map(int, re.findall(r"\d+", platform.release())[:2])] >= [4, 18]
+_BYTES_RECEIVED = slice(128, 136)  # within Linux's `struct tcp_info`
 
-type Alarm = Callable[[Callable[[], None]], object]  # has the function called at the next tick
+type Alarm = Callable[[Callable[[], None]], object]  # has the function called at the next beat
 
 
-def tick_after(now: float) -> float:
-    return (math.floor((now + EARLY) / TICK) + 1) * TICK
+def tick_after(now: float, period: float = TICK) -> float:
+    return (math.floor((now + EARLY) / period) + 1) * period
+
+
+def until_next_beat() -> float:
+    return tick_after(now := time.monotonic(), _BEAT) - now
 
 
 def socket_of(response: Any) -> Any:
@@ -43,22 +51,50 @@ class Rest:
         # A socket without a timeout waits in `recv`, which keeps to the mark that it began with.
         may_rest = _MARK_WAKES and connection and connection.gettimeout() is not None
         self._not_before = time.monotonic() + _QUICK if may_rest else math.inf
-        self._resting = False
-        self._lock = threading.Lock()  # an alarm may ring in another thread
+        self._resting = self._alarm_is_set = False
+        self._began = self._until = 0.0  # of this rest
+        self._received: bytes | None = None  # the socket's count at the last beat of this rest
+        self._lock = threading.RLock()  # an alarm may ring in another thread, and the collector may close us in any
 
-    def follow(self, allowed: bool) -> None:
-        if not allowed:
+    def follow(self, leeway: Leeway) -> None:
+        """Call it after each read."""
+        if not leeway:
             self.close()
-        elif not self._resting and time.monotonic() > self._not_before:
-            self._set(resting=True)
-            self._alarm(self.close)
+        elif self._resting or time.monotonic() > self._not_before:
+            with self._lock:
+                if not self._resting:
+                    self._began, self._received = time.monotonic(), None
+                    self._set(resting=True)
+                self._until = tick_after(self._began) + (leeway - 1) * TICK - EARLY
+                if not self._alarm_is_set:
+                    self._alarm_is_set = True
+                    self._alarm(self._look)
 
     def close(self) -> None:
         if self._resting:
-            self._set(resting=False)
+            with self._lock:
+                self._set(resting=False)
+
+    def _look(self) -> None:
+        with self._lock:
+            self._alarm_is_set = self._resting and time.monotonic() < self._until and self._host_is_writing()
+            if self._alarm_is_set:
+                self._alarm(self._look)
+            elif self._resting:
+                self._set(resting=False)
+
+    def _host_is_writing(self) -> bool:
+        """Unlike `ioctl`, `getsockopt` keeps the interpreter's lock, for which a busy process would make us wait."""
+        before = self._received
+        try:
+            info = self._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_RECEIVED.stop)
+        except OSError, ValueError:  # it has closed, or is no TCP socket
+            return False
+        self._received = bytes(info[_BYTES_RECEIVED])
+        return self._received != before
 
     def _set(self, *, resting: bool) -> None:
-        with self._lock, suppress(OSError, ValueError):  # the socket has closed
+        with suppress(OSError, ValueError):  # the socket has closed
             self._resting = resting
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _WORTH_WAKING if resting else 1)
 
@@ -80,7 +116,7 @@ class Ticker:
 
     def _run(self) -> None:
         while True:
-            time.sleep(tick_after(now := time.monotonic()) - now)
+            time.sleep(until_next_beat())
             with self._lock:
                 due, self._waiting = self._waiting, []
                 if not due:

@@ -1,6 +1,7 @@
 """Work that grows with a request is kept off the event loop, and little work is not worth a thread."""
 
 import asyncio
+import gc
 import json
 import time
 from collections import Counter
@@ -12,6 +13,7 @@ import pytest
 
 from litellm_glm.core.exchange import Exchange
 from litellm_glm.core.reply.quoting import Quoting
+from litellm_glm.core.request.plan import Plan
 from litellm_glm.drive import awaiting
 from litellm_glm.drive.job import Job
 from litellm_glm.memory.store import Store
@@ -114,6 +116,20 @@ def test_the_loop_gets_turns_while_a_buffered_reply_is_read(run):
     turn = None
     assert run(beside())["choices"][0]["message"]["content"] == "Hi"
     assert max(fed_by_turn.values()) < 70_000 < fed_by_turn.total() / 4
+
+
+@pytest.mark.doors("sync", "async", "sync-stream", "async-stream")
+def test_a_finished_request_is_not_left_to_the_collector(door):
+    """A cycle would keep each conversation until a full collection, and so bring those on."""
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        assert door.ask(LONG_CALL).finish == "tool_calls"
+        gc.collect()
+        assert [each for each in gc.garbage if isinstance(each, Plan)] == []
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
 
 
 def test_a_call_that_is_cancelled_during_its_verdict_is_billed(host, run, monkeypatch):

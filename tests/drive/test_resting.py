@@ -6,6 +6,7 @@ import threading
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import openai
 import pytest
@@ -15,12 +16,14 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 import litellm_glm
+from litellm_glm.core.pieces import Leeway
 from litellm_glm.drive import joining, resting
 from litellm_glm.testing import DONE, DROP, Call, Events, Pause, SimulatedHost, Turn, Usage, chunk
 from tests.replies.playing import begin, fragment, frames
 from tests.support.doors import STREAMED, Door
 from tests.support.samples import KEY, MESSAGES, TOOLS
 
+NONE, SHORT, LONG = Leeway
 IN_PROCESS = [name for name in STREAMED if name != "proxy-stream"]
 LIVE = Turn(reasoning="Let me look. " * 8, calls=[Call("read_file", {"path": "Makefile"})], piece=4, pace=0.01)
 THOUGHT, WORD, CALL = chunk(reasoning_content="Hm."), chunk(content="So"), fragment('{"pa', "read_file", index=0)
@@ -44,35 +47,93 @@ def marks(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("events", "request_fields", "can_wait"),
+    ("events", "request_fields", "leeway"),
     [
-        ([], {}, False),
-        ([chunk(role="assistant")], {}, False),
-        ([chunk(content="\n")], {}, False),  # reasoning may still begin
-        ([chunk(content="<think>")], {}, False),
-        ([WORD], {}, True),
-        ([THOUGHT], {"settings": {"reasoning": "hide"}}, True),
-        ([THOUGHT], {}, True),  # text would be held as a preamble
-        ([THOUGHT, WORD], {}, True),
-        ([THOUGHT, chunk(content="a" * 400)], {}, False),  # it is about to become an answer
-        ([THOUGHT, chunk(content="a" * 600)], {}, True),
-        ([THOUGHT], {"tools": None}, False),
-        ([THOUGHT, WORD], {"tools": None}, True),
-        ([THOUGHT], {"tools": None, "stream": False}, True),
-        ([THOUGHT], {"tools": None, "response_format": {"type": "json_object"}}, True),
-        ([THOUGHT], {"settings": {"preamble": "keep"}}, False),
-        ([THOUGHT, CALL], {"settings": {"preamble": "keep"}}, True),
-        ([THOUGHT, CALL], {"settings": {"stream_arguments": True}}, False),
-        ([THOUGHT], {"settings": {"batch_stream": False}}, False),
-        ([THOUGHT, WORD, chunk(finish="stop")], {}, False),
+        ([], {}, NONE),
+        ([chunk(role="assistant")], {}, NONE),
+        ([chunk(content="\n")], {}, NONE),  # reasoning may still begin
+        ([chunk(content="<think>")], {}, NONE),
+        ([WORD], {}, SHORT),
+        ([THOUGHT], {"settings": {"reasoning": "hide"}}, LONG),
+        ([THOUGHT], {}, LONG),  # text would be held as a preamble
+        ([THOUGHT, WORD], {}, SHORT),
+        ([THOUGHT, chunk(content="a" * 400)], {}, NONE),  # it is about to become an answer
+        ([THOUGHT, chunk(content=" " * 400)], {}, NONE),
+        ([THOUGHT, chunk(content="a" * 600)], {}, SHORT),
+        ([THOUGHT], {"tools": None}, NONE),
+        ([THOUGHT, WORD], {"tools": None}, SHORT),
+        ([THOUGHT], {"tools": None, "stream": False}, LONG),
+        ([THOUGHT], {"tools": None, "response_format": {"type": "json_object"}}, LONG),
+        ([THOUGHT], {"settings": {"preamble": "keep"}}, NONE),
+        ([THOUGHT, CALL], {"settings": {"preamble": "keep"}}, LONG),
+        ([THOUGHT, CALL], {"settings": {"stream_arguments": True}}, NONE),
+        ([THOUGHT], {"settings": {"batch_stream": False}}, NONE),
+        ([THOUGHT, WORD, chunk(finish="stop")], {}, NONE),
+        ([THOUGHT], {"timeout": 0.5}, SHORT),
+        ([chunk(reasoning_content=" ".join(map(str, range(2000))))], {}, SHORT),  # from so fast a host
     ],
 )
-def test_no_first_token_and_no_finished_turn_waits(events, request_fields, can_wait):
-    exchange = begin(**{"stream": True, **request_fields})
+def test_no_first_token_and_no_finished_turn_waits(events, request_fields, leeway):
+    now = 0
+    exchange = begin(**{"stream": True, **request_fields}, clock=lambda: now)
     exchange.next_ask()
-    for data in frames(*events):
+    for data in frames(*[THOUGHT] * (leeway is LONG), *events):
+        now += 0.1
         exchange.feed(data)
-    assert exchange.can_wait is can_wait
+    assert exchange.leeway is leeway
+
+
+class Bench:
+    """A resting socket, whose beats the test gives."""
+
+    def __init__(self, monkeypatch):
+        self.now, self.alarms = 1000 * resting.TICK, []
+        monkeypatch.setattr(resting, "time", SimpleNamespace(monotonic=lambda: self.now))
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            self.near = socket.create_connection(listener.getsockname(), timeout=10)
+            self.far, _ = listener.accept()
+        self.far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.rest, self._sent = resting.Rest(self.near, self.alarms.append), 0
+        self.now += resting.TICK
+
+    def beats_rested(self, writes):
+        """`writes` says whether the host writes before each beat."""
+        for beats, writing in enumerate(writes, 1):
+            self._sent += self.far.send(b"a" * writing)
+            while joining._backlog(self.near) < self._sent:
+                time.sleep(0.001)
+            self.now += resting.TICK / 2
+            (alarm,) = self.alarms
+            self.alarms.clear()
+            alarm()
+            if self.near.getsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT) == 1:
+                return beats
+        return None
+
+
+@pytest.fixture
+def bench(marks, monkeypatch):
+    made = Bench(monkeypatch)
+    with made.near, made.far:
+        yield made
+
+
+@pytest.mark.parametrize(
+    ("leeway", "writes", "beats"),
+    [(LONG, [1] * 20, 10), (SHORT, [1] * 20, 2), (LONG, [0] * 20, 2), (LONG, [1] * 4 + [0] * 16, 5)],
+)
+def test_a_rest_ends_with_its_leeway_or_when_the_host_falls_silent(bench, leeway, writes, beats):
+    bench.rest.follow(leeway)
+    assert bench.beats_rested(writes) == beats
+
+
+def test_a_read_during_a_rest_can_shorten_it_and_sets_no_second_alarm(bench):
+    bench.rest.follow(LONG)
+    bench.rest.close()
+    bench.rest.follow(LONG)
+    assert bench.beats_rested([1] * 3) is None
+    bench.rest.follow(SHORT)
+    assert bench.beats_rested([1] * 20) == 1
 
 
 @pytest.mark.doors(*IN_PROCESS)
@@ -145,7 +206,7 @@ def test_resting_works_beneath_tls_and_on_each_loop(own_door, marks):
 
 
 def test_a_turn_that_finished_during_a_rest_survives_a_dropped_connection(own_door, own_host, marks, monkeypatch):
-    monkeypatch.setattr(resting, "TICK", 3600)
+    monkeypatch.setattr(resting.Rest, "_look", lambda _: None)
     end = [WORD, Pause(0.02), chunk(finish="stop", usage=Usage(1, 1)), Pause(0.02), DROP]
     outcome = own_door.ask(Events([THOUGHT, Pause(0.1), *end]), ssl_verify=False)
     assert (outcome.text, outcome.error, own_host.request_count, max(marks)) == ("So", None, 1, 8192)

@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass, field
 
 from litellm_glm.catalog.deltas import Delta
-from litellm_glm.core.pieces import Piece, Text
+from litellm_glm.core.pieces import Leeway, Piece, Text
 from litellm_glm.core.reply.doubts import opens_code
 from litellm_glm.core.reply.draft import Draft
 from litellm_glm.core.reply.judge import Turn
@@ -82,13 +82,19 @@ class Outlet:
             pieces += self._preview.advance(calls)
         return pieces
 
-    def expects_first_piece(self, draft: Draft) -> bool:
-        """Whether the host's next few tokens could begin the reasoning, the text or a call, and go out at once."""
-        has_begun = self._reasoning.tell() or not self._held.blank or not draft.words.flows
+    def leeway(self, draft: Draft) -> Leeway:
+        """None if the host's next few tokens could begin the reasoning, the text or a call, and go out at once."""
+        held = self._held
+        has_begun = self._reasoning.tell() or not held.blank or not draft.words.flows
         if self._previews or (self._settings.reasoning == "show" and not has_begun):
-            return True
-        text_waits = self._holds_all or not draft.words.flows or self._held.size < self._hold // 2
-        return not (text_waits or self._text.tell())
+            return Leeway.NONE
+        if self._holds_all or not draft.words.flows:
+            return Leeway.LONG
+        if self._text.tell():
+            return Leeway.SHORT
+        if held.size >= self._hold // 2:
+            return Leeway.NONE
+        return Leeway.LONG if held.blank else Leeway.SHORT
 
     def hides(self, turn: Turn) -> bool:
         if not (turn.calls and self._hides_preamble) or self._text.tell():

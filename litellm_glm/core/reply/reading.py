@@ -18,16 +18,14 @@ _EXTRA_FIELDS = ("request_id", "web_search", "content_filter", "provider")
 
 
 class Reading:
-    def __init__(
-        self, plan: Plan, raw: RawText | None, refusal: Callable[[object], GLMError], *, witnessed: bool
-    ) -> None:
+    def __init__(self, plan: Plan, raw: RawText | None, *, witnessed: bool) -> None:
         self.raw = raw  # how the model's own words were asked for
         self.drafts: dict[int, Draft] = {}
         self.first: Draft | None = None
         self.size = 0  # grows with every payload
         self.head: Json = {}
         self.extras: Json = {}
-        self._plan, self._refusal, self._witnessed = plan, refusal, witnessed
+        self._plan, self._witnessed = plan, witnessed
         self._usage: Json | None = None  # read only when it is needed: some hosts repeat it on every event
         self._id: object = None
         self._id_is_steady = False  # some gateways give every chunk a new one
@@ -44,12 +42,13 @@ class Reading:
         counted = self._usage is not None
         return bool(self.drafts) and all(draft.ending.is_final(counted=counted) for draft in self.drafts.values())
 
-    def take(self, events: Iterable[Json]) -> None:
+    def take(self, events: Iterable[Json], refusal: Callable[[object], GLMError]) -> None:
+        """`refusal` is the ask's. To keep it would make a cycle, and the whole request would wait for the collector."""
         drafts = self.drafts
         try:
             for event in events:
                 if not (self.head and event.keys() <= _ROUTINE_FIELDS):
-                    self._take_facts(event)
+                    self._take_facts(event, refusal)
                 if (id := event.get("id")) and not (id == self._id and self._id_is_steady):
                     self._follow_id(id, event)
                 choices = event.get("choices") or ()
@@ -61,7 +60,7 @@ class Reading:
                             "A choice is not an object.", Delta.REPLY_UNREADABLE, fragment=event
                         )
                     if choice.get("error"):
-                        raise self._refusal(choice["error"])
+                        raise refusal(choice["error"])
                     index = choice.get("index")
                     index = index if isinstance(index, int) else position
                     (drafts.get(index) or self._begin(index)).take(choice)
@@ -82,11 +81,11 @@ class Reading:
         self.first = self.first or draft
         return draft
 
-    def _take_facts(self, event: Json) -> None:
+    def _take_facts(self, event: Json, refusal: Callable[[object], GLMError]) -> None:
         if isinstance(usage := event.get("usage"), dict) and usage:
             self._usage = usage
         if error := error_in(event):
-            raise self._refusal(error)
+            raise refusal(error)
         if "choices" in event and not self.drafts:
             self.head = {name: event[name] for name, kind in _HEAD_FIELDS.items() if type(event.get(name)) is kind}
             self.head.setdefault("id", "")
