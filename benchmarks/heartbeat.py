@@ -15,10 +15,9 @@ class Heartbeat(CustomLogger):
 
     async def beat(self):
         while True:
-            wall, cpu, self.collected = time.monotonic(), time.process_time(), 0.0
+            before, self.collected = time.monotonic(), 0.0
             await asyncio.sleep(_BEAT)
-            pause = min(time.monotonic() - wall, time.process_time() - cpu)  # the rest is the machine's
-            self.longest = max(self.longest, pause - self.collected)
+            self.longest = max(self.longest, time.monotonic() - before - self.collected)
 
     def on_collection(self, phase, _):
         """A collection falls on any request, and takes as long as LiteLLM's heap is large."""

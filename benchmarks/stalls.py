@@ -23,7 +23,7 @@ from tests.support.processes import free_port
 from tests.support.samples import TOOLS
 
 GOAL = 100  # milliseconds
-_TRIES = 3  # of a request that is over the goal. The quickest counts, as LiteLLM imports much on first use.
+_TRIES = 3  # of a request that is over the goal: LiteLLM imports much on first use, and the machine may pause
 _APIS = ("proxy", "messages", "responses")
 _OF_THE_DEPLOYMENT = ("settings", "host", "model")
 _PIECE = 1024  # characters in a delta, where a case that was written as plain is streamed
@@ -76,15 +76,15 @@ def _ways(case):
 
 
 async def _held(session, proxy, path, body):
-    """Milliseconds, and the response's status."""
+    """The milliseconds of each try, and how the last one ended."""
     content, pauses = json.dumps(body).encode(), []
     while len(pauses) < _TRIES and min(pauses, default=GOAL) >= GOAL:
         await (await session.get(f"{proxy.url}/held")).read()
         async with session.post(proxy.url + path, data=content) as response:
-            await response.read()
+            ending = (await response.read())[-4096:]
         await once_idle(clock_of(proxy.process.pid), share=0.5)  # the heartbeat keeps it from being wholly idle
         pauses.append(1000 * await (await session.get(f"{proxy.url}/held")).json())
-    return min(pauses), response.status
+    return pauses, "error" if response.ok and b'"error":{' in ending.replace(b" ", b"") else str(response.status)
 
 
 def main(words):
@@ -93,16 +93,19 @@ def main(words):
         host = lab.run(_start_host([*cases.values()], port))
         lab.callback(lambda: lab.run(host.cleanup()))
         proxy, session = _start_proxy(lab, cases.values(), port), lab.session
-        print("| Case | Held, ms | Where | Status | zai/ there, ms |\n|---|--:|---|---|--:|")
+        print("| Case | Held, ms | On a first try | Outcomes | Worst on | zai/ there |\n|---|--:|--:|---|---|--:|")
         for at, (name, case) in enumerate(cases.items()):
             seen = [
                 (*lab.run(_held(session, proxy, path, body | {"model": f"glm-{at}"})), path, body)
                 for path, body in _ways(case)
             ]
-            held, status, path, body = max(seen, key=lambda each: each[0])
-            rival = held > GOAL and lab.run(_held(session, proxy, path, body | {"model": f"zai-{at}"}))
-            where = path + (", streamed" if body["stream"] else "")
-            print(f"| {name} | {held:,.0f} | {where} | {status} | {f'{rival[0]:,.0f}' if rival else ''} |", flush=True)
+            pauses, _, path, body = max(seen, key=lambda way: min(way[0]))
+            first, outcomes = max(way[0][0] for way in seen), ", ".join(sorted({way[1] for way in seen}))
+            where, rival = path + (", streamed" if body["stream"] else ""), ""
+            if min(pauses) > GOAL:
+                theirs, outcome = lab.run(_held(session, proxy, path, body | {"model": f"zai-{at}"}))
+                rival = f"{min(theirs):,.0f} ({outcome})"
+            print(f"| {name} | {min(pauses):,.0f} | {first:,.0f} | {outcomes} | {where} | {rival} |", flush=True)
 
 
 if __name__ == "__main__":
