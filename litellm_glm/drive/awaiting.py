@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from litellm_glm.core.ask import Ask
-from litellm_glm.core.pieces import Piece
+from litellm_glm.core.pieces import Leeway, Piece
 from litellm_glm.core.servers import LISTING_TIMEOUT, Listing
 from litellm_glm.drive.batching import Batch, Batcher
 from litellm_glm.drive.job import LAST_LOOK, LINGER, Job
@@ -44,8 +44,9 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
                     while not ask.heard_all and (data := await _read(body, ask)) is not None:
                         pieces = await _do(partial(exchange.feed, data), apart=ask.has_large_stream)
                         if pieces and reader:
-                            await reader.post(pieces)
-                        rest.follow(exchange.leeway)
+                            await reader.post(pieces, unread_since=rest.began)
+                        # aiohttp gives the socket to another request as soon as all of the reply has come.
+                        rest.follow(exchange.leeway if job.socket_of(response) else Leeway.NONE)
                         if (in_a_row := in_a_row + len(data)) > _MOST_IN_A_ROW:
                             in_a_row = await asyncio.sleep(0, result=0)
             try:
@@ -113,9 +114,9 @@ class _Reader:
         self._loop = asyncio.get_running_loop()
         self.task = self._loop.create_task(self._run())
 
-    async def post(self, pieces: list[Piece], *, last: bool = False) -> None:
+    async def post(self, pieces: list[Piece], *, last: bool = False, unread_since: float = math.inf) -> None:
         batcher = self.batcher
-        if batcher.put(pieces, last=last) and self._schedule() and not last:
+        if batcher.put(pieces, last=last, unread_since=unread_since) and self._schedule() and not last:
             await asyncio.sleep(0)  # a burst that is already buffered would hold the first token back
         if batcher.full and not last:
             self.room.clear()

@@ -44,9 +44,13 @@ class Batcher:
         """The reader should wait for the caller."""
         return self._size >= _FULL
 
-    def put(self, pieces: list[Piece], *, last: bool = False) -> bool:
-        """Returns whether the batch is now due sooner, so that the caller has to be told."""
+    def put(self, pieces: list[Piece], *, last: bool = False, unread_since: float = math.inf) -> bool:
+        """Returns whether the batch is now due sooner, so that the caller has to be told.
+
+        The time that reasoning lay unread counts towards its wait.
+        """
         before = self._pieces_due
+        first_tick = tick_after(unread_since) - EARLY if unread_since < self._tick else self._tick
         for piece in pieces:
             self._size += len(piece.text)
             begins = piece.subject != self._subject or not self._merge
@@ -54,7 +58,7 @@ class Batcher:
                 self._runs.append([])
             self._runs[-1].append(piece)
             self._subject = piece.subject
-            due = self._tick + (REASONING_WAIT if isinstance(piece, Reasoning) else 0)
+            due = first_tick + REASONING_WAIT if isinstance(piece, Reasoning) else self._tick
             self._pieces_due = min(self._pieces_due, 0 if begins or self._size >= _FULL else due)
         self._ended = last
         return last or self._pieces_due < before

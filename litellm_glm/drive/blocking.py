@@ -47,7 +47,7 @@ def _converse(job: Job[Any], reader: _Reader | None) -> None:
                 with closing(Rest(connection, _TICKER)) as rest:
                     while not ask.heard_all and (data := _read(response, body, ask)) is not None:
                         if (pieces := exchange.feed(data)) and reader:
-                            reader.post(pieces)
+                            reader.post(pieces, unread_since=rest.began)
                         rest.follow(exchange.leeway)
             if reader:
                 reader.check_wanted()
@@ -126,10 +126,10 @@ class _Reader:
         if self.batcher.closed:
             raise _Unwanted
 
-    def post(self, pieces: list[Piece], *, last: bool = False) -> None:
+    def post(self, pieces: list[Piece], *, last: bool = False, unread_since: float = math.inf) -> None:
         with self.changed:
             self.check_wanted()
-            if self.batcher.put(pieces, last=last):
+            if self.batcher.put(pieces, last=last, unread_since=unread_since):
                 self.changed.notify_all()
             if self.batcher.full and not last:
                 self.changed.wait_for(lambda: self.batcher.closed or not self.batcher.full)

@@ -52,7 +52,8 @@ class Rest:
         may_rest = _MARK_WAKES and connection and connection.gettimeout() is not None
         self._not_before = time.monotonic() + _QUICK if may_rest else math.inf
         self._resting = self._alarm_is_set = False
-        self._began = self._until = 0.0  # of this rest
+        self.began = math.inf  # what is read next may have lain in the socket since then
+        self._until = 0.0
         self._received: bytes | None = None  # the socket's count at the last beat of this rest
         self._lock = threading.RLock()  # an alarm may ring in another thread, and the collector may close us in any
 
@@ -60,12 +61,13 @@ class Rest:
         """Call it after each read."""
         if not leeway:
             self.close()
+            self.began = math.inf
         elif self._resting or time.monotonic() > self._not_before:
             with self._lock:
                 if not self._resting:
-                    self._began, self._received = time.monotonic(), None
+                    self.began, self._received = time.monotonic(), None
                     self._set(resting=True)
-                self._until = tick_after(self._began) + (leeway - 1) * TICK - EARLY
+                self._until = tick_after(self.began) + (leeway - 1) * TICK - EARLY
                 if not self._alarm_is_set:
                     self._alarm_is_set = True
                     self._alarm(self._look)

@@ -16,8 +16,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 import litellm_glm
-from litellm_glm.core.pieces import Leeway
+from litellm_glm.core.pieces import Leeway, Reasoning
 from litellm_glm.drive import joining, resting
+from litellm_glm.drive.batching import Batcher
 from litellm_glm.testing import DONE, DROP, Call, Events, Pause, SimulatedHost, Turn, Usage, chunk
 from tests.replies.playing import begin, fragment, frames
 from tests.support.doors import STREAMED, Door
@@ -27,6 +28,7 @@ NONE, SHORT, LONG = Leeway
 IN_PROCESS = [name for name in STREAMED if name != "proxy-stream"]
 LIVE = Turn(reasoning="Let me look. " * 8, calls=[Call("read_file", {"path": "Makefile"})], piece=4, pace=0.01)
 THOUGHT, WORD, CALL = chunk(reasoning_content="Hm."), chunk(content="So"), fragment('{"pa', "read_file", index=0)
+THINKING = [THOUGHT, THOUGHT]
 
 
 @pytest.fixture
@@ -53,34 +55,48 @@ def marks(monkeypatch):
         ([chunk(role="assistant")], {}, NONE),
         ([chunk(content="\n")], {}, NONE),  # reasoning may still begin
         ([chunk(content="<think>")], {}, NONE),
-        ([WORD], {}, SHORT),
-        ([THOUGHT], {"settings": {"reasoning": "hide"}}, LONG),
-        ([THOUGHT], {}, LONG),  # text would be held as a preamble
-        ([THOUGHT, WORD], {}, SHORT),
-        ([THOUGHT, chunk(content="a" * 400)], {}, NONE),  # it is about to become an answer
-        ([THOUGHT, chunk(content=" " * 400)], {}, NONE),
-        ([THOUGHT, chunk(content="a" * 600)], {}, SHORT),
-        ([THOUGHT], {"tools": None}, NONE),
-        ([THOUGHT, WORD], {"tools": None}, SHORT),
-        ([THOUGHT], {"tools": None, "stream": False}, LONG),
-        ([THOUGHT], {"tools": None, "response_format": {"type": "json_object"}}, LONG),
-        ([THOUGHT], {"settings": {"preamble": "keep"}}, NONE),
-        ([THOUGHT, CALL], {"settings": {"preamble": "keep"}}, LONG),
-        ([THOUGHT, CALL], {"settings": {"stream_arguments": True}}, NONE),
-        ([THOUGHT], {"settings": {"batch_stream": False}}, NONE),
-        ([THOUGHT, WORD, chunk(finish="stop")], {}, NONE),
-        ([THOUGHT], {"timeout": 0.5}, SHORT),
-        ([chunk(reasoning_content=" ".join(map(str, range(2000))))], {}, SHORT),  # from so fast a host
+        ([WORD, WORD], {}, SHORT),
+        ([THOUGHT], {}, SHORT),  # the host's pace is not known yet
+        (THINKING, {"settings": {"reasoning": "hide"}}, LONG),
+        (THINKING, {}, LONG),  # text would be held as a preamble
+        ([*THINKING, WORD], {}, SHORT),
+        ([*THINKING, chunk(content="a" * 400)], {}, NONE),  # it is about to become an answer
+        ([*THINKING, chunk(content=" " * 400)], {}, NONE),
+        ([*THINKING, chunk(content="a" * 600)], {}, SHORT),
+        (THINKING, {"tools": None}, NONE),
+        ([*THINKING, WORD], {"tools": None}, SHORT),
+        (THINKING, {"tools": None, "stream": False}, LONG),
+        (THINKING, {"tools": None, "response_format": {"type": "json_object"}}, LONG),
+        (THINKING, {"settings": {"preamble": "keep"}}, NONE),
+        ([*THINKING, CALL], {"settings": {"preamble": "keep"}}, LONG),
+        ([*THINKING, CALL], {"settings": {"stream_arguments": True}}, NONE),
+        (THINKING, {"settings": {"batch_stream": False}}, NONE),
+        ([*THINKING, WORD, chunk(finish="stop")], {}, NONE),
+        (THINKING, {"timeout": 1.2}, LONG),
+        (THINKING, {"timeout": 0.9}, SHORT),
+        ([*THINKING, *[b": keep-alive\n\n"] * 3], {"timeout": 1.2}, SHORT),
+        ([*THINKING, chunk(reasoning_content="a" * 100)], {}, LONG),
+        ([*[THOUGHT] * 50, chunk(reasoning_content="北" * 100)], {}, SHORT),  # the host has become fast
     ],
 )
 def test_no_first_token_and_no_finished_turn_waits(events, request_fields, leeway):
     now = 0
     exchange = begin(**{"stream": True, **request_fields}, clock=lambda: now)
     exchange.next_ask()
-    for data in frames(*[THOUGHT] * (leeway is LONG), *events):
+    for data in frames(*events):
         now += 0.1
         exchange.feed(data)
     assert exchange.leeway is leeway
+
+
+def test_reasoning_that_lay_unread_does_not_wait_again():
+    batcher, tick = Batcher(merge=True), resting.TICK
+    batcher.put([Reasoning("a")])
+    batcher.take(103 * tick)
+    batcher.put([Reasoning("b")])
+    assert batcher.due > 107 * tick
+    batcher.put([Reasoning("c")], unread_since=100 * tick)
+    assert 104 * tick < batcher.due <= 105 * tick
 
 
 class Bench:
