@@ -14,7 +14,6 @@ else
 fi
 # The proxy runs without these. They are not published for every release, and a resolver would then pick an older one.
 printf '%s; python_version < "0"\n' litellm-proxy litellm-enterprise litellm-proxy-extras >"$venv/overrides.txt"
-echo fastapi-sso >>"$venv/overrides.txt" # at any version, for the same reason: no test signs in
 "$uv" pip install --quiet --python "$venv" --constraint "$venv/constraints.txt" --override "$venv/overrides.txt" \
   --refresh-package litellm --editable '.[proxy,dev]' "litellm${version:+==$version}"
 "$venv/bin/python" -c 'import importlib.metadata as m, sys; print("Python", sys.version.split()[0], "LiteLLM", m.version("litellm"))'

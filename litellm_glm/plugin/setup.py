@@ -13,7 +13,7 @@ from litellm_glm.plugin import PROVIDER, callback, models
 from litellm_glm.plugin.patches.install import install
 from litellm_glm.plugin.provider import Provider
 
-NEWEST_TESTED = "1.117.1"  # of LiteLLM, by `make test-latest`
+NEWEST_TESTED = "1.117.1"  # of LiteLLM; a test ties it to constraints.txt
 HANDLER = Provider()
 _log = logging.getLogger("litellm_glm")
 _lock = threading.Lock()

@@ -217,7 +217,5 @@ def test_a_newer_litellm_logs_one_line_that_points_to_check(monkeypatch, caplog,
     assert caplog.text.count("`litellm-glm check`") == lines
 
 
-def test_the_readme_names_the_newest_tested_litellm_and_the_pinned_one_is_no_newer():
-    (pinned,) = re.findall(r"^litellm==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
-    assert setup._release(pinned) <= setup._release(setup.NEWEST_TESTED)
-    assert setup.NEWEST_TESTED in (ROOT / "README.md").read_text()
+def test_the_newest_tested_litellm_is_the_pinned_one():
+    assert re.findall(r"^litellm==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE) == [setup.NEWEST_TESTED]
