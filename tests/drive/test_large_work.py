@@ -30,6 +30,10 @@ LONG_PAST_CALL = [
     {"role": "assistant", "tool_calls": [call("write_file", json.dumps({"rows": list(range(50_000))}))]},
     {"role": "tool", "tool_call_id": "call_1", "content": "Done."},
 ]
+LONG_PAST_ID = [
+    {"role": "assistant", "tool_calls": [call("run_tests", id="a:" * 150_000)]},
+    {"role": "tool", "tool_call_id": "a:" * 150_000, "content": "Done."},
+]
 
 
 @pytest.fixture
@@ -58,8 +62,9 @@ def on_the_loop(monkeypatch):
         (MANY_MESSAGES, Turn("Hi"), set()),
         (MANY_PARTS, LONG_CALL, set()),
         (LONG_PAST_CALL, Turn("Hi"), set()),
+        (LONG_PAST_ID, Turn("Hi"), set()),
     ],
-    ids=["small", "long call", "many messages", "many parts", "long past call"],
+    ids=["small", "long call", "many messages", "many parts", "long past call", "long past id"],
 )
 def test_only_little_work_is_done_on_the_loop(door, on_the_loop, messages, turn, steps):
     outcome = door.ask(turn, messages=messages)

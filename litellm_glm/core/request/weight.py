@@ -3,7 +3,7 @@
 from litellm_glm.schema.jsontext import Json
 
 _ITEM = 1024  # a message, a part or a call
-_PARSED = 16  # a character of a call's arguments
+_PARSED = 16  # a character of a call's arguments, id or name
 
 
 def weight_of(messages: list[Json]) -> int:
@@ -16,6 +16,7 @@ def weight_of(messages: list[Json]) -> int:
             elif type(value) is list:
                 weight += _ITEM * len(value)
         for call in message.get("tool_calls") or ():
-            arguments = (call.get("function") or {}).get("arguments")
-            weight += _PARSED * len(arguments) if type(arguments) is str else 0
+            function = call.get("function") or {}
+            for value in (function.get("arguments"), function.get("name"), call.get("id")):
+                weight += _PARSED * len(value) if type(value) is str else 0
     return weight
