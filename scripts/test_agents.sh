@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 venv=$(realpath "${VENV:-.venv}")
 agents=$(realpath -m "${AGENTS_FOLDER:-.venv-agents}")
 
-from_npm=(@anthropic-ai/claude-code@2.1.361 @openai/codex@0.182.0 opencode-ai@1.19.6)
+from_npm=(@anthropic-ai/claude-code@2.1.361 @openai/codex@0.183.0 opencode-ai@1.19.6)
 from_pypi=aider-chat==0.86.2
 
 if [[ ! -f $agents/installed || $(<"$agents/installed") != "${from_npm[*]} $from_pypi" ]]; then
