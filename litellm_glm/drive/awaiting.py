@@ -48,7 +48,8 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
                         # aiohttp gives the socket to another request as soon as all of the reply has come.
                         rest.follow(exchange.leeway if job.socket_of(response) else Leeway.NONE)
                         if (in_a_row := in_a_row + len(data)) > _MOST_IN_A_ROW:
-                            in_a_row = await asyncio.sleep(0, result=0)
+                            in_a_row = 0
+                            await asyncio.sleep(0)
             try:
                 pieces = await _do(exchange.conclude, apart=exchange.has_large_turn)
             finally:
