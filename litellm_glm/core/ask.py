@@ -28,8 +28,6 @@ _LONGEST_REFUSAL = 64 * 1024  # bytes
 _LARGE_STREAM = 128 * 1024  # characters
 _PAST_STOP = 2048  # bytes that are read after a stop string of ours, in the hope of the host's count of tokens
 _WAIT_FOR_USAGE, _WAIT_FOR_END = 2.0, 0.25  # seconds, once a turn has finished
-_FAST_HOST = 1500  # bytes a second
-_SHORTEST_LAP = 0.04  # seconds over which a host's pace is taken
 _SHORT_TIMEOUT = 1.0  # seconds
 _SLACK = 0.05  # of the timeout, by which the HTTP client's own may come late
 
@@ -52,8 +50,6 @@ class Ask:
         self._decoder = Decoder()
         self._refusal = b""  # the body of a reply whose status is an error
         self._began = self._waiting_since = plan.journal.now()  # the second is for the next payload
-        self._pace = math.inf  # bytes a second, in the last lap
-        self._lap: tuple[float, int] | None = None  # when this one began, and what had been written by then
         self._cut_off = False  # we stopped reading before the reply's own end
 
     @property
@@ -82,9 +78,9 @@ class Ask:
 
     @property
     def is_hurried(self) -> bool:
-        """Whether, in a long wait to read, the host could write a whole preamble, or the timeout could pass."""
+        """Whether the timeout could pass in a long wait to read."""
         time_left = (self._caller.timeout or math.inf) - (self._plan.journal.now() - self._waiting_since)
-        return self._pace > _FAST_HOST or time_left < _SHORT_TIMEOUT
+        return time_left < _SHORT_TIMEOUT
 
     @property
     def size(self) -> int:
@@ -150,7 +146,6 @@ class Ask:
                 self.error = error
         if self.reading.size > size or (self._decoder.streamed is False and not data.isspace()):
             self.resume()
-            self._take_pace(self._waiting_since)
             if self._plan.stops and (drafts := self.reading.drafts.values()):
                 self._cut_off = all(draft.bytes_past_stop > _PAST_STOP for draft in drafts)
             return True
@@ -182,12 +177,6 @@ class Ask:
             self._plan.target.cannot("n", f"the host gave {len(drafts)} of {wanted} choices")
         judge = Judge(self._plan, streamed=bool(self._decoder.streamed), sent_stops="stop" in self.body, last_ask=last)
         return {index: judge.verdict(draft) for index, draft in drafts.items()}
-
-    def _take_pace(self, now: float) -> None:
-        written = self.reading.first.bytes_written if self.reading.first else 0
-        began, before = self._lap = self._lap or (now, written)
-        if now - began >= _SHORTEST_LAP:
-            self._pace, self._lap = (written - before) / (now - began), (now, written)
 
     def _close(self) -> None:
         if self.status >= 300:

@@ -117,6 +117,13 @@ class Exchange:
         leeway = self.outlet.leeway(draft) if self.streaming else Leeway.LONG
         return Leeway.SHORT if leeway is Leeway.LONG and ask.is_hurried else leeway
 
+    @property
+    def room(self) -> tuple[float, int]:
+        draft = self.asks[-1].reading.first
+        if draft is None or not self.streaming:
+            return math.inf, 0
+        return self.outlet.room(draft), draft.bytes_written
+
     def next_ask(self) -> Ask | None:
         if self.completion is not None:
             return None

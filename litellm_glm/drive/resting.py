@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from litellm_glm.core.pieces import Leeway
+from litellm_glm.drive.backlog import Backlog
 
 TICK = 0.045  # seconds
 _BEAT = TICK / 2  # a turn's end shows as a whole beat of silence, and so is read within a tick
@@ -22,7 +23,6 @@ _QUICK = 0.1  # seconds. A reply that is over sooner is not delayed at all.
 _WORTH_WAKING = 8192  # bytes, so that a fast host is never held back
 # A mark that is lowered has to wake the reader, or a turn would never end. Linux does that since 4.18.
 _MARK_WAKES = platform.system() == "Linux" and [*map(int, re.findall(r"\d+", platform.release())[:2])] >= [4, 18]
-_BYTES_RECEIVED = slice(128, 136)  # within Linux's `struct tcp_info`
 
 type Alarm = Callable[[Callable[[], None]], object]  # has the function called at the next beat
 
@@ -54,19 +54,22 @@ class Rest:
         self._resting = self._alarm_is_set = False
         self.began = math.inf  # what is read next may have lain in the socket since then
         self._until = 0.0
-        self._received: bytes | None = None  # the socket's count at the last beat of this rest
+        self._backlog, self._room = Backlog(connection), math.inf
+        self._first_beat = True  # which may come too soon for silence to mean anything
         self._lock = threading.RLock()  # an alarm may ring in another thread, and the collector may close us in any
 
-    def follow(self, leeway: Leeway) -> None:
-        """Call it after each read."""
+    def follow(self, leeway: Leeway, room: float = math.inf, written: int = 0) -> None:
+        """Call it after each read. The rest ends well before `room` more bytes of text can have come."""
         if not leeway:
             self.close()
             self.began = math.inf
         elif self._resting or time.monotonic() > self._not_before:
             with self._lock:
                 if not self._resting:
-                    self.began, self._received = time.monotonic(), None
+                    self.began, self._first_beat = time.monotonic(), True
+                    self._backlog.restart(written)
                     self._set(resting=True)
+                self._room = room
                 self._until = tick_after(self.began) + (leeway - 1) * TICK - EARLY
                 if not self._alarm_is_set:
                     self._alarm_is_set = True
@@ -79,21 +82,15 @@ class Rest:
 
     def _look(self) -> None:
         with self._lock:
-            self._alarm_is_set = self._resting and time.monotonic() < self._until and self._host_is_writing()
+            self._alarm_is_set = self._resting and time.monotonic() < self._until and self._may_go_on()
             if self._alarm_is_set:
                 self._alarm(self._look)
             elif self._resting:
                 self._set(resting=False)
 
-    def _host_is_writing(self) -> bool:
-        """Unlike `ioctl`, `getsockopt` keeps the interpreter's lock, for which a busy process would make us wait."""
-        before = self._received
-        try:
-            info = self._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_RECEIVED.stop)
-        except OSError, ValueError:  # it has closed, or is no TCP socket
-            return False
-        self._received = bytes(info[_BYTES_RECEIVED])
-        return self._received != before
+    def _may_go_on(self) -> bool:
+        host_is_writing, self._first_beat = self._backlog.grew() or self._first_beat, False
+        return host_is_writing and self._backlog.text < self._room / 2
 
     def _set(self, *, resting: bool) -> None:
         with suppress(OSError, ValueError):  # the socket has closed

@@ -1,6 +1,7 @@
 """What the caller gets, and when. It outlives each ask, because what has gone out cannot be taken back."""
 
 import io
+import math
 from dataclasses import dataclass, field
 
 from litellm_glm.catalog.deltas import Delta
@@ -84,17 +85,18 @@ class Outlet:
 
     def leeway(self, draft: Draft) -> Leeway:
         """None if the host's next few tokens could begin the reasoning, the text or a call, and go out at once."""
-        held = self._held
-        has_begun = self._reasoning.tell() or not held.blank or not draft.words.flows
+        has_begun = self._reasoning.tell() or not self._held.blank or not draft.words.flows
         if self._previews or (self._settings.reasoning == "show" and not has_begun):
             return Leeway.NONE
-        if self._holds_all or not draft.words.flows:
-            return Leeway.LONG
-        if self._text.tell():
-            return Leeway.SHORT
-        if held.size >= self._hold // 2:
+        if self.room(draft) <= self._hold // 2:
             return Leeway.NONE
-        return Leeway.LONG if held.blank else Leeway.SHORT
+        return Leeway.SHORT if self._text.tell() and draft.words.flows else Leeway.LONG
+
+    def room(self, draft: Draft) -> float:
+        """Bytes that the host may write before its first text has to go out."""
+        if self._holds_all or not draft.words.flows or self._text.tell():
+            return math.inf
+        return self._hold - self._held.size
 
     def hides(self, turn: Turn) -> bool:
         if not (turn.calls and self._hides_preamble) or self._text.tell():
