@@ -11,20 +11,24 @@ _BEAT = 0.002  # seconds
 
 
 class Heartbeat(CustomLogger):
-    task, longest, collected, collecting_since = None, 0.0, 0.0, 0.0
+    task = None
+    longest = asleep_since = collected = collecting_since = 0.0
 
     async def beat(self):
         while True:
-            before, self.collected = time.monotonic(), 0.0
+            self.asleep_since, self.collected = time.monotonic(), 0.0
             await asyncio.sleep(_BEAT)
-            self.longest = max(self.longest, time.monotonic() - before - self.collected)
+            # When a thread has collected, we may run before it can say that it has finished.
+            until = self.collecting_since or time.monotonic()
+            self.longest = max(self.longest, until - self.asleep_since - self.collected)
 
     def on_collection(self, phase, _):
         """A collection falls on any request, and takes as long as LiteLLM's heap is large."""
         if phase == "start":
             self.collecting_since = time.monotonic()
         else:
-            self.collected += time.monotonic() - self.collecting_since
+            self.collected += time.monotonic() - max(self.collecting_since, self.asleep_since)
+            self.collecting_since = 0.0
 
     async def held(self):
         self.task = self.task or asyncio.create_task(self.beat())
