@@ -7,7 +7,6 @@ A driver supplies `recall` from the store and `listing` from the host, and then 
 `feed` and `conclude` return the pieces that a streaming caller gets. `conclude` raises if the request has failed.
 """
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,7 +18,7 @@ from litellm_glm.core.ask import Ask
 from litellm_glm.core.caller import Caller
 from litellm_glm.core.credentials import without_secrets
 from litellm_glm.core.journal import Journal
-from litellm_glm.core.pieces import Leeway, Piece, Pulse
+from litellm_glm.core.pieces import Leeway, Piece, Progress, Pulse
 from litellm_glm.core.reply.draft import SERVER_PARSED, Draft
 from litellm_glm.core.reply.judge import Turn
 from litellm_glm.core.reply.outlet import Outlet
@@ -118,11 +117,9 @@ class Exchange:
         return Leeway.SHORT if leeway is Leeway.LONG and ask.is_hurried else leeway
 
     @property
-    def room(self) -> tuple[float, int]:
+    def progress(self) -> Progress:
         draft = self.asks[-1].reading.first
-        if draft is None or not self.streaming:
-            return math.inf, 0
-        return self.outlet.room(draft), draft.bytes_written
+        return Progress(draft.bytes_written, self.outlet.room(draft)) if draft and self.streaming else Progress()
 
     def next_ask(self) -> Ask | None:
         if self.completion is not None:

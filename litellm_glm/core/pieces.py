@@ -1,5 +1,6 @@
 """What a streaming caller gets, before it is laid out as chunks. Neighbours with the same `subject` can be merged."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -12,6 +13,14 @@ class Leeway(IntEnum):
     NONE = 0
     SHORT = 1  # text and arguments
     LONG = 5  # reasoning, and what is held anyway
+
+
+@dataclass(slots=True)
+class Progress:
+    """How near a reply is to its first text, in UTF-8 bytes."""
+
+    written: int = 0  # by the model so far, of any kind
+    room: float = math.inf  # for more text, until that has to go out
 
 
 @dataclass(slots=True)

@@ -46,7 +46,7 @@ async def _converse(job: Job[Any], reader: _Reader | None) -> None:
                         if pieces and reader:
                             await reader.post(pieces, unread_since=rest.began)
                         # aiohttp gives the socket to another request as soon as all of the reply has come.
-                        rest.follow(exchange.leeway if job.socket_of(response) else Leeway.NONE, *exchange.room)
+                        rest.follow(exchange.leeway if job.socket_of(response) else Leeway.NONE, exchange.progress)
                         if (in_a_row := in_a_row + len(data)) > _MOST_IN_A_ROW:
                             in_a_row = 0
                             await asyncio.sleep(0)

@@ -48,7 +48,7 @@ def _converse(job: Job[Any], reader: _Reader | None) -> None:
                     while not ask.heard_all and (data := _read(response, body, ask)) is not None:
                         if (pieces := exchange.feed(data)) and reader:
                             reader.post(pieces, unread_since=rest.began)
-                        rest.follow(exchange.leeway, *exchange.room)
+                        rest.follow(exchange.leeway, exchange.progress)
             if reader:
                 reader.check_wanted()
             try:

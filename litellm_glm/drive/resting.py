@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from litellm_glm.core.pieces import Leeway
+from litellm_glm.core.pieces import Leeway, Progress
 from litellm_glm.drive.backlog import Backlog
 
 TICK = 0.045  # seconds
@@ -58,8 +58,8 @@ class Rest:
         self._first_beat = True  # which may come too soon for silence to mean anything
         self._lock = threading.RLock()  # an alarm may ring in another thread, and the collector may close us in any
 
-    def follow(self, leeway: Leeway, room: float = math.inf, written: int = 0) -> None:
-        """Call it after each read. The rest ends well before `room` more bytes of text can have come."""
+    def follow(self, leeway: Leeway, progress: Progress) -> None:
+        """Call it after each read."""
         if not leeway:
             self.close()
             self.began = math.inf
@@ -67,9 +67,9 @@ class Rest:
             with self._lock:
                 if not self._resting:
                     self.began, self._first_beat = time.monotonic(), True
-                    self._backlog.restart(written)
+                    self._backlog.restart(progress.written)
                     self._set(resting=True)
-                self._room = room
+                self._room = progress.room
                 self._until = tick_after(self.began) + (leeway - 1) * TICK - EARLY
                 if not self._alarm_is_set:
                     self._alarm_is_set = True
@@ -89,8 +89,8 @@ class Rest:
                 self._set(resting=False)
 
     def _may_go_on(self) -> bool:
-        host_is_writing, self._first_beat = self._backlog.grew() or self._first_beat, False
-        return host_is_writing and self._backlog.text < self._room / 2
+        host_is_writing, self._first_beat = self._backlog.look() or self._first_beat, False
+        return host_is_writing and self._backlog.text < self._room / 2  # half, as the next beat brings more
 
     def _set(self, *, resting: bool) -> None:
         with suppress(OSError, ValueError):  # the socket has closed

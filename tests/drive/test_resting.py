@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import struct
 import threading
 import time
 from dataclasses import replace
@@ -16,8 +17,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 import litellm_glm
-from litellm_glm.core.pieces import Leeway, Reasoning
+from litellm_glm.core.pieces import Leeway, Progress, Reasoning
 from litellm_glm.drive import joining, resting
+from litellm_glm.drive.backlog import Backlog
 from litellm_glm.drive.batching import Batcher
 from litellm_glm.testing import DONE, DROP, Call, Events, Pause, SimulatedHost, Turn, Usage, chunk
 from tests.replies.playing import begin, fragment, frames
@@ -55,11 +57,10 @@ def marks(monkeypatch):
         ([chunk(role="assistant")], {}, NONE),
         ([chunk(content="\n")], {}, NONE),  # reasoning may still begin
         ([chunk(content="<think>")], {}, NONE),
-        ([WORD, WORD], {}, SHORT),
-        ([THOUGHT], {}, SHORT),  # the host's pace is not known yet
+        ([WORD, WORD], {}, LONG),
         (THINKING, {"settings": {"reasoning": "hide"}}, LONG),
         (THINKING, {}, LONG),  # text would be held as a preamble
-        ([*THINKING, WORD], {}, SHORT),
+        ([*THINKING, WORD], {}, LONG),
         ([*THINKING, chunk(content="a" * 400)], {}, NONE),  # it is about to become an answer
         ([*THINKING, chunk(content=" " * 400)], {}, NONE),
         ([*THINKING, chunk(content="a" * 600)], {}, SHORT),
@@ -75,8 +76,6 @@ def marks(monkeypatch):
         (THINKING, {"timeout": 1.2}, LONG),
         (THINKING, {"timeout": 0.9}, SHORT),
         ([*THINKING, *[b": keep-alive\n\n"] * 3], {"timeout": 1.2}, SHORT),
-        ([*THINKING, chunk(reasoning_content="a" * 100)], {}, LONG),
-        ([*[THOUGHT] * 50, chunk(reasoning_content="北" * 100)], {}, SHORT),  # the host has become fast
     ],
 )
 def test_no_first_token_and_no_finished_turn_waits(events, request_fields, leeway):
@@ -87,6 +86,24 @@ def test_no_first_token_and_no_finished_turn_waits(events, request_fields, leewa
         now += 0.1
         exchange.feed(data)
     assert exchange.leeway is leeway
+
+
+@pytest.mark.parametrize(
+    ("events", "request_fields", "progress"),
+    [
+        (THINKING, {}, Progress(6, 512)),
+        ([*THINKING, chunk(content="北京")], {}, Progress(12, 506)),
+        ([*THINKING, chunk(content="a" * 600)], {}, Progress(606)),
+        (THINKING, {"tool_choice": "required"}, Progress(6)),
+        (THINKING, {"stream": False}, Progress()),
+    ],
+)
+def test_the_room_for_text_is_limited_only_while_a_first_text_is_awaited(events, request_fields, progress):
+    exchange = begin(**{"stream": True, **request_fields})
+    exchange.next_ask()
+    for data in frames(*events):
+        exchange.feed(data)
+    assert exchange.progress == progress
 
 
 def test_reasoning_that_lay_unread_does_not_wait_again():
@@ -113,11 +130,12 @@ class Bench:
         self.now += resting.TICK
 
     def beats_rested(self, writes):
-        """`writes` says whether the host writes before each beat."""
-        for beats, writing in enumerate(writes, 1):
-            self._sent += self.far.send(b"a" * writing)
-            while joining._backlog(self.near) < self._sent:
-                time.sleep(0.001)
+        """`writes` has the sizes of the packets that the host sends before each beat."""
+        for beats, sizes in enumerate(writes, 1):
+            for size in sizes:
+                self._sent += self.far.send(b"a" * size)
+                while joining._backlog(self.near) < self._sent:
+                    time.sleep(0.001)
             self.now += resting.TICK / 2
             (alarm,) = self.alarms
             self.alarms.clear()
@@ -136,20 +154,54 @@ def bench(marks, monkeypatch):
 
 @pytest.mark.parametrize(
     ("leeway", "writes", "beats"),
-    [(LONG, [1] * 20, 10), (SHORT, [1] * 20, 2), (LONG, [0] * 20, 2), (LONG, [1] * 4 + [0] * 16, 5)],
+    [(LONG, [[1]] * 20, 10), (SHORT, [[1]] * 20, 2), (LONG, [[]] * 20, 2), (LONG, [[1]] * 4 + [[]] * 16, 5)],
 )
 def test_a_rest_ends_with_its_leeway_or_when_the_host_falls_silent(bench, leeway, writes, beats):
-    bench.rest.follow(leeway)
+    bench.rest.follow(leeway, Progress())
     assert bench.beats_rested(writes) == beats
 
 
+@pytest.mark.parametrize(
+    ("text_before", "packets", "beats"),
+    [
+        (4, [200, 200], 10),
+        (4, [190, 190], 10),  # text has a shorter key than reasoning
+        (4, [250, 250], 3),  # the host has begun to write more in each event
+        (4, [800], 1),  # as large as four events
+        (4, [150, 150], 3),  # another envelope, which may hold anything
+        (50, [200, 200], 3),  # the host has always been fast
+    ],
+)
+def test_a_rest_ends_before_a_first_text_can_have_gathered(bench, text_before, packets, beats):
+    bench.rest.follow(LONG, Progress(0, 512))
+    assert bench.beats_rested([[200], [200]]) == 2  # nothing is known of the host yet
+    bench.rest.follow(LONG, Progress(2 * text_before, 512))
+    assert bench.beats_rested([packets] * 20) == beats
+
+
+def test_a_packet_that_comes_twice_neither_hides_text_nor_passes_for_it():
+    counts = [0, 0]
+    backlog = Backlog(SimpleNamespace(getsockopt=lambda *_: struct.pack("128xQ16xI", *counts)))
+
+    def text_after(size, packets):
+        counts[:] = size, packets
+        backlog.look()
+        return backlog.text
+
+    backlog.restart(0)
+    assert text_after(400, 2) == 400
+    backlog.restart(8)
+    assert text_after(800, 5) == 8
+    assert text_after(1060, 7) == pytest.approx(60 + 660 / 50)
+
+
 def test_a_read_during_a_rest_can_shorten_it_and_sets_no_second_alarm(bench):
-    bench.rest.follow(LONG)
+    bench.rest.follow(LONG, Progress())
     bench.rest.close()
-    bench.rest.follow(LONG)
-    assert bench.beats_rested([1] * 3) is None
-    bench.rest.follow(SHORT)
-    assert bench.beats_rested([1] * 20) == 1
+    bench.rest.follow(LONG, Progress())
+    assert bench.beats_rested([[1]] * 3) is None
+    bench.rest.follow(SHORT, Progress())
+    assert bench.beats_rested([[1]] * 20) == 1
 
 
 @pytest.mark.doors(*IN_PROCESS)
