@@ -7,6 +7,7 @@ A driver supplies `recall` from the store and `listing` from the host, and then 
 `feed` and `conclude` return the pieces that a streaming caller gets. `conclude` raises if the request has failed.
 """
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace

@@ -9,7 +9,7 @@ from litellm.types.utils import Usage
 
 from litellm_glm.plugin import blocks, is_ours
 from litellm_glm.plugin.history import Sifting
-from litellm_glm.plugin.patches import costs, gemini, internals, messages, payload
+from litellm_glm.plugin.patches import costs, encoding, gemini, internals, messages, payload
 from litellm_glm.plugin.shared import STORE
 from litellm_glm.reports import LOG_KEY, RESPONSE_KEY, as_cached, for_client
 from litellm_glm.schema.jsontext import Json
@@ -54,6 +54,8 @@ class Hooks(CustomLogger):
         return self.logging_hook(kwargs, result, call_type)
 
     async def async_post_call_success_hook(self, data: Json, user_api_key_dict: Any, response: Any) -> None:
+        if _is_plain_on_messages(data):
+            encoding.APART.expect_soon()
         fields = getattr(response, "provider_specific_fields", None)
         if isinstance(fields, dict) and RESPONSE_KEY in fields and internals.is_cache_hit(response):
             # A program that shares the cache may have stored a whole report.
@@ -63,9 +65,13 @@ class Hooks(CustomLogger):
         self, request_data: Json, original_exception: Exception, *_: Any, **__: Any
     ) -> None:
         """The proxy is about to answer with this error."""
-        on_messages = str((request_data.get("proxy_server_request") or {}).get("url")).endswith("/v1/messages")
-        if on_messages and not request_data.get("stream") and messages.retry_after_of(original_exception):
+        if _is_plain_on_messages(request_data) and messages.retry_after_of(original_exception):
             messages.RETRY_AFTER.expect_soon()
+
+
+def _is_plain_on_messages(request: Json) -> bool:
+    url = str((request.get("proxy_server_request") or {}).get("url"))
+    return url.endswith("/v1/messages") and not request.get("stream")
 
 
 def _with_usage(response: Any, tokens: Json) -> Any:

@@ -3,10 +3,12 @@
 import asyncio
 import gc
 import json
+import threading
 import time
 from collections import Counter
 from itertools import count
 
+import fastapi
 import httpx
 import litellm
 import pytest
@@ -17,6 +19,7 @@ from litellm_glm.core.request.plan import Plan
 from litellm_glm.drive import awaiting
 from litellm_glm.drive.job import Job
 from litellm_glm.memory.store import Store
+from litellm_glm.plugin.patches import encoding
 from litellm_glm.plugin.patches.costs import Account
 from litellm_glm.testing import Call, Turn, chunk
 from tests.replies.playing import begin, call, stream
@@ -170,3 +173,44 @@ def test_a_long_call_reaches_the_responses_bridge_in_parts(host, run):
     (made,) = [item for item in last.response.output if item.type == "function_call"]
     assert (made.name, made.arguments) == ("write_file", LONG_CALL.calls[0].argument_text)
     assert ("".join(parts), max(map(len, parts))) == (made.arguments, 16 * 1024)
+
+
+def test_the_loop_gets_a_turn_before_each_event_that_repeats_the_output(host, run):
+    async def turns_at_events():
+        turns, loop = count(), asyncio.get_running_loop()
+
+        def beat():
+            nonlocal turn, handle
+            turn, handle = next(turns), loop.call_soon(beat)
+
+        turn, handle = None, loop.call_soon(beat)
+        stream = await litellm.aresponses(**sdk_target(host), input="Write.", stream=True)
+        seen = [turn async for event in stream if event.type.endswith(("done", "completed"))]
+        handle.cancel()
+        return seen
+
+    host.script(Turn("Hi", reasoning="Hm."))
+    seen = run(turns_at_events())
+    assert len(set(seen)) == len(seen) > 5
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind", "apart"), [(50_000, "message", True), (9, "message", False), (50_000, "", False)]
+)
+def test_only_a_message_with_a_large_call_is_encoded_off_the_loop(run, monkeypatch, rows, kind, apart):
+    body = {"type": kind, "content": [{"type": "text", "text": "Hi"}, {"input": {"rows": list(range(rows))}}]}
+    app, threads, encode = fastapi.FastAPI(), [], fastapi.routing.jsonable_encoder
+    app.get("/")(lambda: body)
+
+    def watched(content):
+        threads.append(threading.get_ident())
+        return encode(content)
+
+    async def served():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            return (await client.get("http://app/")).json(), threading.get_ident()
+
+    monkeypatch.setattr(fastapi.routing, "jsonable_encoder", watched)
+    encoding.APART.install()
+    answer, loop_thread = run(served())
+    assert (answer, [thread != loop_thread for thread in threads]) == (body, [apart])

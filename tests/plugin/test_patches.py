@@ -152,7 +152,7 @@ EFFECTS = {
 
 
 def test_every_patch_has_a_case():
-    assert (len(install.EVERYWHERE), len(install.IN_PROXY)) == (len(EFFECTS), 2)
+    assert (len(install.EVERYWHERE), len(install.IN_PROXY)) == (len(EFFECTS), 3)
 
 
 @pytest.mark.parametrize("name", EFFECTS)
@@ -202,12 +202,14 @@ def test_the_proxys_patches_are_missed_and_no_key_goes_astray(host, tmp_path):
         health = client.get("/health?model=elsewhere")
         assert "left out model_info.glm" in health.text and host.request_count == 0
 
-        host.script(Refusal(1308))
-        refusal = client.post("/v1/messages", json={"model": "glm-5.2", "messages": MESSAGES[1:], "max_tokens": 9})
+        request = {"model": "glm-5.2", "messages": MESSAGES[1:], "max_tokens": 9}
+        host.script(Turn("Hi"), Refusal(1308))
+        assert client.post("/v1/messages", json=request).status_code == 200
+        refusal = client.post("/v1/messages", json=request)
         assert (refusal.status_code, refusal.headers.get("retry-after")) == (429, None)
 
         client.get("/health/liveliness")  # by then the proxy's loop has come round
-        assert [proxy.log.read_text().count(each.loss) for each in install.IN_PROXY] == [1, 1]
+        assert [proxy.log.read_text().count(each.loss) for each in install.IN_PROXY] == [1, 1, 1]
 
 
 def target(first, second=None, *, third=None):

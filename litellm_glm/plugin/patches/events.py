@@ -1,5 +1,6 @@
 """Mends the output of LiteLLM's Responses bridge: its reasoning, which strict clients reject, and its silences."""
 
+import asyncio
 from collections import deque
 from functools import cache
 from itertools import groupby
@@ -129,6 +130,8 @@ def _mended(base: Any) -> type:
                 if final := as_final(error):  # on this route, the Router would have a fallback continue half an answer
                     raise final from error.__cause__
                 raise
+            if not str(getattr(self.mender.ready[0], "type", "")).endswith("delta"):
+                await asyncio.sleep(0)  # the closing events come all at once, and each repeats the whole output
             return self.mender.ready.popleft()
 
         def _queue_tool_call_delta_events(self, *args: Any, **kwargs: Any) -> None:

@@ -3,6 +3,7 @@
 from litellm_glm.plugin.patches import (
     costs,
     deployments,
+    encoding,
     gemini,
     health,
     messages,
@@ -32,7 +33,7 @@ EVERYWHERE = (
     retries.NO_RETRY,
     sync_calls.SIFTING,
 )
-IN_PROXY = (health.SETTINGS, messages.RETRY_AFTER)
+IN_PROXY = (health.SETTINGS, messages.RETRY_AFTER, encoding.APART)
 
 
 def install() -> None:
