@@ -3,7 +3,6 @@
 import socket
 import struct
 from collections import deque
-from contextlib import suppress
 from statistics import median_high
 from typing import Any
 
@@ -41,16 +40,19 @@ class Backlog:
 
     def look(self) -> bool:
         """Returns whether more has come."""
-        size = packets = 0
-        with suppress(OSError, ValueError, struct.error):  # it has closed, or is no TCP socket
+        try:
             # Unlike `ioctl`, this keeps the interpreter's lock, for which a busy process would make us wait.
             counts = _TCP_INFO.unpack(self._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size))
-            size, packets = counts[0] - self._size, counts[1] - self._packets
-            self._size, self._packets = counts
+        except OSError, ValueError, struct.error:  # it has closed, or is no TCP socket
+            return False
+        if not (size := counts[0] - self._size):
+            return False
+        packets = max(counts[1] - self._packets, 1)
+        self._size, self._packets = counts
         self._unread += size
-        if self._first and size > 0 and packets > 0:
+        if self._first:
             self._packet_sizes.append(size / packets)
-        if self._usual and size > 0:
+        if self._usual:
             came_twice = size < (packets - 0.5) * self._usual  # a sender repeats its last packet when our ACK is slow
             self._surplus += size - (packets - came_twice) * self._usual
-        return size > 0
+        return True
