@@ -77,7 +77,7 @@ class Ask:
         return timeout - waited if timeout and waited > timeout * _SLACK else None
 
     @property
-    def is_hurried(self) -> bool:
+    def is_near_timeout(self) -> bool:
         """Whether the timeout could pass in a long wait to read."""
         time_left = (self._caller.timeout or math.inf) - (self._plan.journal.now() - self._waiting_since)
         return time_left < _SHORT_TIMEOUT

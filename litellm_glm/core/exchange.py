@@ -115,7 +115,7 @@ class Exchange:
         if draft is None or not (draft.size and self.settings.batch_stream) or ask.is_finished:
             return Leeway.NONE
         leeway = self.outlet.leeway(draft) if self.streaming else Leeway.LONG
-        return Leeway.SHORT if leeway is Leeway.LONG and ask.is_hurried else leeway
+        return Leeway.SHORT if leeway is Leeway.LONG and ask.is_near_timeout else leeway
 
     @property
     def progress(self) -> Progress:

@@ -54,7 +54,7 @@ class Rest:
         self._resting = self._alarm_is_set = False
         self.began = math.inf  # what is read next may have lain in the socket since then
         self._until = 0.0
-        self._backlog, self._room = Backlog(connection), math.inf
+        self._backlog, self._progress = Backlog(connection), Progress()
         self._first_beat = True  # which may come too soon for silence to mean anything
         self._lock = threading.RLock()  # an alarm may ring in another thread, and the collector may close us in any
 
@@ -67,9 +67,9 @@ class Rest:
             with self._lock:
                 if not self._resting:
                     self.began, self._first_beat = time.monotonic(), True
-                    self._backlog.restart(progress.written)
+                    self._backlog.restart()
                     self._set(resting=True)
-                self._room = progress.room
+                self._progress = progress
                 self._until = tick_after(self.began) + (leeway - 1) * TICK - EARLY
                 if not self._alarm_is_set:
                     self._alarm_is_set = True
@@ -89,8 +89,12 @@ class Rest:
                 self._set(resting=False)
 
     def _may_go_on(self) -> bool:
-        host_is_writing, self._first_beat = self._backlog.look() or self._first_beat, False
-        return host_is_writing and self._backlog.text < self._room / 2  # half, as the next beat brings more
+        backlog, before = self._backlog, self._backlog.text
+        if self._first_beat:
+            backlog.learn(self._progress.written)  # only now, as some clients hand over a read one event at a time
+        host_is_writing, self._first_beat = backlog.look() or self._first_beat, False
+        text_in_two_beats = backlog.text + 2 * (backlog.text - before)
+        return host_is_writing and text_in_two_beats < self._progress.room
 
     def _set(self, *, resting: bool) -> None:
         with suppress(OSError, ValueError):  # the socket has closed

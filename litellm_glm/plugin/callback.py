@@ -54,7 +54,7 @@ class Hooks(CustomLogger):
         return self.logging_hook(kwargs, result, call_type)
 
     async def async_post_call_success_hook(self, data: Json, user_api_key_dict: Any, response: Any) -> None:
-        if _is_plain_on_messages(data):
+        if _is_plain_on_messages(data) and costs.bill_on(data.get("litellm_logging_obj")):
             encoding.APART.expect_soon()
         fields = getattr(response, "provider_specific_fields", None)
         if isinstance(fields, dict) and RESPONSE_KEY in fields and internals.is_cache_hit(response):

@@ -175,7 +175,10 @@ def test_a_long_call_reaches_the_responses_bridge_in_parts(host, run):
     assert ("".join(parts), max(map(len, parts))) == (made.arguments, 16 * 1024)
 
 
-def test_the_loop_gets_a_turn_before_each_event_that_repeats_the_output(host, run):
+@pytest.mark.parametrize(
+    ("reasoning", "spread"), [("Hm.", False), (LONG_CALL.calls[0].argument_text, True)], ids=["short", "long"]
+)
+def test_the_loop_gets_a_turn_before_each_event_that_repeats_a_long_output(host, run, reasoning, spread):
     async def turns_at_events():
         turns, loop = count(), asyncio.get_running_loop()
 
@@ -189,9 +192,9 @@ def test_the_loop_gets_a_turn_before_each_event_that_repeats_the_output(host, ru
         handle.cancel()
         return seen
 
-    host.script(Turn("Hi", reasoning="Hm."))
+    host.script(Turn("Hi", reasoning=reasoning, piece=4000))
     seen = run(turns_at_events())
-    assert len(set(seen)) == len(seen) > 5
+    assert (len(set(seen)) == len(seen), len(seen)) == (spread, 7)
 
 
 @pytest.mark.parametrize(

@@ -166,7 +166,8 @@ def test_a_rest_ends_with_its_leeway_or_when_the_host_falls_silent(bench, leeway
     [
         (4, [200, 200], 10),
         (4, [190, 190], 10),  # text has a shorter key than reasoning
-        (4, [250, 250], 3),  # the host has begun to write more in each event
+        (4, [200] * 4, 8),  # so each of these may hold 14 bytes of it
+        (4, [250, 250], 2),  # the host has begun to write more in each event
         (4, [800], 1),  # as large as four events
         (4, [150, 150], 3),  # another envelope, which may hold anything
         (50, [200, 200], 3),  # the host has always been fast
@@ -174,8 +175,10 @@ def test_a_rest_ends_with_its_leeway_or_when_the_host_falls_silent(bench, leeway
 )
 def test_a_rest_ends_before_a_first_text_can_have_gathered(bench, text_before, packets, beats):
     bench.rest.follow(LONG, Progress(0, 512))
-    assert bench.beats_rested([[200], [200]]) == 2  # nothing is known of the host yet
-    bench.rest.follow(LONG, Progress(2 * text_before, 512))
+    assert bench.beats_rested([[200, 200]]) == 1  # nothing is known of the host yet
+    bench.now += resting.TICK / 2
+    for events_read in (1, 2):  # as a sync client gives them
+        bench.rest.follow(LONG, Progress(events_read * text_before, 512))
     assert bench.beats_rested([packets] * 20) == beats
 
 
@@ -188,11 +191,12 @@ def test_a_packet_that_comes_twice_neither_hides_text_nor_passes_for_it():
         backlog.look()
         return backlog.text
 
-    backlog.restart(0)
+    backlog.learn(0)
     assert text_after(400, 2) == 400
-    backlog.restart(8)
-    assert text_after(800, 5) == 8
-    assert text_after(1060, 7) == pytest.approx(60 + 660 / 50)
+    backlog.restart()
+    backlog.learn(8)
+    assert text_after(800, 5) == 2 * 14
+    assert text_after(1060, 7) == pytest.approx(3 * 14 + 60, abs=2)
 
 
 def test_a_read_during_a_rest_can_shorten_it_and_sets_no_second_alarm(bench):

@@ -23,6 +23,7 @@ _SUMMARY = "response.reasoning_summary_"
 _DELTA = f"{_SUMMARY}text.delta"
 _ARGUMENTS = "response.function_call_arguments.delta"
 _ITEM_EVENTS = ("response.output_item.added", "response.output_item.done")
+_EVENT_WEIGHT, _HEAVY = 64, 64 * 1024  # in characters of output
 
 
 class _Unheld(str):
@@ -47,6 +48,7 @@ class Mender:
         self.ready: deque[Any] = deque()
         self.item: Any = None  # the reasoning item, once it is closed
         self.has_pulsed = False
+        self.weight = 0  # of all events so far
         self._bridge = bridge
         self._place: Json = {}
         self._texts: list[str] = []
@@ -108,6 +110,7 @@ class Mender:
     def _send(self, event: Any) -> None:
         event.sequence_number = self._sent
         self._sent += 1
+        self.weight += _EVENT_WEIGHT + (len(event.delta) if event.type.endswith(".delta") else 0)
         self.ready.append(event)
 
 
@@ -130,7 +133,7 @@ def _mended(base: Any) -> type:
                 if final := as_final(error):  # on this route, the Router would have a fallback continue half an answer
                     raise final from error.__cause__
                 raise
-            if not str(getattr(self.mender.ready[0], "type", "")).endswith("delta"):
+            if self.mender.weight > _HEAVY:
                 await asyncio.sleep(0)  # the closing events come all at once, and each repeats the whole output
             return self.mender.ready.popleft()
 
