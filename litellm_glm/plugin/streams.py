@@ -18,7 +18,7 @@ from litellm_glm.plugin.patches import events, internals, opening, takeover
 from litellm_glm.schema.jsontext import Json
 
 _TAKEOVERS = {"messages": takeover.ON_MESSAGES, "responses": takeover.ON_RESPONSES}
-_LONGEST_BRIDGED = 16 * 1024  # characters. The Responses bridge builds an event for every ten, all in one go.
+_LONGEST_BRIDGED = 16 * 1024  # characters. The proxy's work on one Messages or Responses chunk cannot be interrupted.
 _CLOSING_CHUNKS = 4  # an ordinary turn ends with this many at once
 
 
@@ -36,7 +36,7 @@ class _Chunks(opening.Source):
             self.invocation.output_begins()
             self.headers, self.shown_headers = self.invocation.exchange.headers, self.invocation.provider_headers
         pieces = self._merged(batch) if self.invocation.merges_reasoning else batch.pieces
-        if self.invocation.api == "responses":
+        if self.invocation.api in ("messages", "responses"):
             pieces = (part for piece in pieces for part in _in_parts(piece))
         chunks = [head.chunk(piece) for piece in pieces]
         if batch.last:
@@ -110,12 +110,10 @@ class _Chunks(opening.Source):
 
 
 def _in_parts(piece: Piece) -> Iterator[Piece]:
-    if not isinstance(piece, Arguments):
-        yield piece
-        return
     yield replace(piece, text=piece.text[:_LONGEST_BRIDGED])
     for at in range(_LONGEST_BRIDGED, len(piece.text), _LONGEST_BRIDGED):
-        yield Arguments(piece.text[at : at + _LONGEST_BRIDGED], piece.index)
+        text = piece.text[at : at + _LONGEST_BRIDGED]
+        yield Arguments(text, piece.index) if isinstance(piece, Arguments) else replace(piece, text=text)
 
 
 def _says_something(choice: Json) -> bool:

@@ -5,7 +5,7 @@ import gc
 import json
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import count
 
 import fastapi
@@ -217,3 +217,21 @@ def test_only_a_message_with_a_large_call_is_encoded_off_the_loop(run, monkeypat
     encoding.APART.install()
     answer, loop_thread = run(served())
     assert (answer, [thread != loop_thread for thread in threads]) == (body, [apart])
+
+
+def test_long_text_and_long_calls_reach_the_messages_bridge_in_parts(host, run):
+    async def events():
+        tools = [{"name": each["function"]["name"], "input_schema": each["function"]["parameters"]} for each in TOOLS]
+        request = {"messages": MESSAGES[1:], "tools": tools, "max_tokens": 9, "stream": True}
+        frames = [frame async for frame in await litellm.anthropic.messages.acreate(**sdk_target(host), **request)]
+        return [json.loads(line[5:]) for line in b"".join(frames).splitlines() if line.startswith(b"data:")]
+
+    long = LONG_CALL.calls[0].argument_text
+    host.script(Turn(long[1:], reasoning=long[2:], calls=LONG_CALL.calls * 2, piece=len(long)))
+    parts = defaultdict(list)
+    for event in run(events()):
+        if event["type"] == "content_block_delta":
+            delta = event["delta"]
+            parts[event["index"]].append(delta.get("thinking") or delta.get("text") or delta.get("partial_json", ""))
+    assert ["".join(each) for each in parts.values()] == [long[2:], long[1:], long, long]
+    assert {max(map(len, each)) for each in parts.values()} == {16 * 1024}
