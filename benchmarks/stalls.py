@@ -5,6 +5,7 @@ streamed on each API. A row shows the worst of those ways. If that is over the g
 Words on the command line pick cases by name.
 """
 
+import asyncio
 import json
 import shutil
 import sys
@@ -24,6 +25,7 @@ from tests.support.samples import TOOLS
 
 GOAL = 100  # milliseconds
 _TRIES = 3  # of a request that is over the goal: LiteLLM imports much on first use, and the machine may pause
+_RIVALS_TIME = 90  # seconds. On Responses it sends an event for every ten characters of a call.
 _APIS = ("proxy", "messages", "responses")
 _OF_THE_DEPLOYMENT = ("settings", "host", "model")
 _PIECE = 1024  # characters in a delta, where a case that was written as plain is streamed
@@ -87,6 +89,14 @@ async def _held(session, proxy, path, body):
     return pauses, "error" if response.ok and b'"error":{' in ending.replace(b" ", b"") else str(response.status)
 
 
+async def _held_by_rival(*request):
+    try:
+        pauses, outcome = await asyncio.wait_for(_held(*request), _RIVALS_TIME)
+    except TimeoutError:
+        return f"not done in {_RIVALS_TIME} s"
+    return f"{min(pauses):,.0f} ({outcome})"
+
+
 def main(words):
     cases, port = _cases(words), free_port()
     with Lab() as lab:
@@ -103,8 +113,7 @@ def main(words):
             first, outcomes = max(way[0][0] for way in seen), ", ".join(sorted({way[1] for way in seen}))
             where, rival = path + (", streamed" if body["stream"] else ""), ""
             if min(pauses) > GOAL:
-                theirs, outcome = lab.run(_held(session, proxy, path, body | {"model": f"zai-{at}"}))
-                rival = f"{min(theirs):,.0f} ({outcome})"
+                rival = lab.run(_held_by_rival(session, proxy, path, body | {"model": f"zai-{at}"}))
             print(f"| {name} | {min(pauses):,.0f} | {first:,.0f} | {outcomes} | {where} | {rival} |", flush=True)
 
 

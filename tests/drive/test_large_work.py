@@ -222,7 +222,7 @@ def test_only_a_message_with_a_large_call_is_encoded_off_the_loop(run, monkeypat
 def test_long_text_and_long_calls_reach_the_messages_bridge_in_parts(host, run):
     async def events():
         tools = [{"name": each["function"]["name"], "input_schema": each["function"]["parameters"]} for each in TOOLS]
-        request = {"messages": MESSAGES[1:], "tools": tools, "max_tokens": 9, "stream": True}
+        request = {"messages": MESSAGES[1:], "tools": tools, "max_tokens": 120_000, "stream": True}
         frames = [frame async for frame in await litellm.anthropic.messages.acreate(**sdk_target(host), **request)]
         return [json.loads(line[5:]) for line in b"".join(frames).splitlines() if line.startswith(b"data:")]
 
